@@ -1,0 +1,1 @@
+"""Tell radio transmitters apart by the flaws of their hardware."""

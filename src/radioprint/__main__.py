@@ -1,0 +1,3 @@
+from radioprint.cli import main
+
+main()

@@ -1,0 +1,53 @@
+"""What every reader returns."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+class Samples(Protocol):
+    """Complex samples that stay on disk until sliced. A complex64 array is one too."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """``(samples,)`` for a stretch of time, ``(bursts, samples)`` for one burst a row."""
+
+    def __getitem__(self, index: slice, /) -> np.ndarray:
+        """Read along the first axis, as complex64 with integer full scale at 1."""
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """A stretch of a recording that its metadata marks as one burst."""
+
+    start: int
+    """Counted from the start of its `Recording`."""
+    length: int
+    label: str | None = None
+    band_hz: tuple[float, float] | None = None
+    """Lower and upper edge, relative to the recording's centre."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Samples taken at one rate and tuning, with whatever their source says about them."""
+
+    samples: Samples
+    file: str = "array"
+    sample_type: str = "cf32"
+    sample_rate_hz: float | None = None
+    frequency_hz: float | None = None
+    start_time: float | None = None
+    """UTC seconds since 1970."""
+    first_index: int = 0
+    """Where sample or row 0 lies in the file, when a file holds several recordings."""
+    annotations: tuple[Annotation, ...] = ()
+    label: str | None = None
+    """The transmitter, where the source itself names it."""
+    folder_label: str | None = None
+    """The sub-folder that holds it, when a folder of one sub-folder per device was read."""
+    capture: str | None = None
+    """Names the sitting, where that is not simply the file."""
+    day: str | None = None
+    receiver: str | None = None

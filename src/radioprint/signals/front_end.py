@@ -1,0 +1,125 @@
+"""What a signal must provide. A new signal subclasses `FrontEnd` and is named in `registry`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from radioprint.signals.bursts import Bursts, text_column
+
+CARRIER_OFFSET = "cfo_hz"
+"""The feature that moves with the receiver's clock, and that an attacker can copy."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A measured quantity, with what physics says about it before any device is enrolled."""
+
+    name: str
+    """Ends in its unit."""
+    drift: float
+    """The least standard deviation to expect between two captures of one device."""
+    spread: float
+    """The standard deviation to expect among devices of one model."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """How the receiver was set while it took some samples."""
+
+    sample_rate_hz: float
+    frequency_hz: float | None = None
+
+
+class Search(ABC):
+    """Finds bursts in one continuous source, a block at a time, and may remember earlier blocks.
+
+    Blocks lie on a fixed grid from the source's first sample, so the result cannot depend on how
+    the samples arrive. All three sizes count samples at the source's rate.
+    """
+
+    block: int
+    before: int
+    """Context wanted ahead of a block."""
+    after: int
+    """Context wanted behind it: enough to measure a burst that starts on its last sample."""
+
+    @abstractmethod
+    def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
+        """Measure the bursts that start in ``iq[first:stop]``, in order; starts index `iq`.
+
+        The context is shorter at either end of the source. `iq` is finite and read-only.
+        """
+
+
+@dataclass(frozen=True)
+class FrontEnd(ABC):
+    """Turns one kind of signal into features and a residual that the message does not reach.
+
+    Its fields are the settings that a gallery stores as JSON. Level, carrier phase, timing and
+    payload must not move what it measures.
+    """
+
+    name: ClassVar[str]
+    usual_rate_hz: ClassVar[float | None] = None
+    """Named in the hint when a recording states no rate."""
+    echo_delay_s: ClassVar[float] = 50e-9
+    """A usual delay spread; training adds such echoes to learn what a channel can change."""
+
+    sample_rate_hz: float
+    """The rate of the first enrollment."""
+    frequency_hz: float | None
+    """The nominal channel, from which carrier offsets are counted."""
+
+    @classmethod
+    def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
+        """Choose the settings for a new gallery, or raise `InputError` for an unfit tuning.
+
+        `examples` are the first 1-D bursts or opening stretches of the input, and `options` are
+        the user's own choices for this signal.
+        """
+        return cls(tuning.sample_rate_hz, tuning.frequency_hz, **options)
+
+    @property
+    @abstractmethod
+    def features(self) -> tuple[Feature, ...]:
+        """The columns of `Bursts.features`; `CARRIER_OFFSET` comes first where it is measured."""
+
+    @property
+    @abstractmethod
+    def residual_shape(self) -> tuple[int, ...]:
+        """``(values,)`` where each position has a fixed meaning; ``(2, samples)`` for plain IQ."""
+
+    @abstractmethod
+    def longest_cut(self, tuning: Tuning) -> int:
+        """The most samples that a file or a lone row can hold and still be one pre-cut burst."""
+
+    @abstractmethod
+    def measure(self, cuts: np.ndarray, tuning: Tuning) -> Bursts:
+        """Measure each row of finite complex64 `cuts`; `start` is the row."""
+
+    @abstractmethod
+    def search(self, tuning: Tuning) -> Search:
+        """Begin searching one continuous source."""
+
+    def is_cut(self, iq: np.ndarray, tuning: Tuning) -> bool:
+        """Whether a file no longer than `longest_cut` is one burst, not a stretch to search."""
+        eighths = np.abs(iq[: len(iq) // 8 * 8].reshape(8, -1)) ** 2
+        power = eighths.sum(axis=1)
+        return bool(power[1:-1].min() >= 0.1 * power.max())
+
+    def unusable(self, count: int, reason: str = "") -> Bursts:
+        """A table of `count` skipped bursts; with 0, the table of a search that found nothing."""
+        return Bursts(
+            start=np.arange(count),
+            length=np.zeros(count, np.int64),
+            features=np.zeros((count, len(self.features))),
+            residual=np.zeros((count, *self.residual_shape), np.float32),
+            snr_db=np.zeros(count),
+            level_db=np.zeros(count),
+            noise=np.ones(count),
+            claimed=text_column(count),
+            skipped=text_column(count, reason),
+        )

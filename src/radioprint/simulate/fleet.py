@@ -1,0 +1,176 @@
+"""A fleet of simulated devices, heard over days and receivers."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from radioprint.recordings import Annotation, Recording
+from radioprint.signals.tuner import mix_down
+from radioprint.simulate.impairments import iq_imbalance, white_noise
+from radioprint.simulate.transmitter import Transmitter
+
+_FIRST_DAY = 1_767_268_800.0  # 2026-01-01 12:00 UTC
+_NOISE_AMPLITUDE = 0.01
+_DEVICE, _CAPTURE, _BURSTS, _RECEIVER, _ADDRESS, _AIR = range(6)
+
+
+@dataclass(frozen=True)
+class Receiver:
+    """A receiver and its own flaws."""
+
+    clock_ppm: float = 0.0
+    gain_db: float = 0.0
+    phase_deg: float = 0.0
+    dc: complex = 0j
+    """Relative to the noise's amplitude."""
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """Any number of devices, counted from 0. Everything follows from the seed and the numbers.
+
+    Flaws are drawn once a device, drift and channel once a capture, and payload, phase and SNR
+    once a burst.
+    """
+
+    transmitter: Transmitter
+    seed: int = 0
+    drift: float = 1.0
+    """Scales how far every flaw moves within and between captures."""
+    receiver_ppm: float = 0.05
+    """The spread of the receivers' clocks. Receiver 0 defines the true frequency."""
+    overrides: Mapping[int, Mapping[str, float]] = field(default_factory=dict)
+    """Flaws set by hand, by device: a stranger that copies a carrier offset, for one."""
+
+    def address(self, device: int) -> int:
+        """The 24-bit identity of a device; no two are equal."""
+        return (int(self._rng(_ADDRESS).integers(1 << 24)) + device * 0x9E3779) % 0xFFFFFE + 1
+
+    def name(self, device: int) -> str:
+        """The label of a device."""
+        return self.transmitter.device_name(device, self.address(device))
+
+    def flaws(self, device: int) -> dict[str, float]:
+        """The true flaws of a device, before drift."""
+        rng = self._rng(_DEVICE, device)
+        flaws = self.transmitter.flaws
+        drawn = {name: rng.normal(flaw.mean, flaw.spread) for name, flaw in flaws.items()}
+        return drawn | dict(self.overrides.get(device, {}))
+
+    def receiver(self, number: int) -> Receiver:
+        """The flaws of a receiver."""
+        clock, gain, phase, dc_i, dc_q = self._rng(_RECEIVER, number).standard_normal(5)
+        clock_ppm = clock * self.receiver_ppm if number else 0.0
+        return Receiver(clock_ppm, 0.05 * gain, 0.3 * phase, 0.1 * complex(dc_i, dc_q))
+
+    def bursts(
+        self, device: int, day: int, count: int, *, receiver: int = 0, posing_as: int | None = None
+    ) -> Recording:
+        """One capture of one device, as pre-cut bursts; `posing_as` sends that one's address."""
+        rng = self._rng(_BURSTS, device, day, receiver)
+        arriving = self._arriving(device, day, count, receiver, posing_as, rng)
+        return self._recording(arriving, day, receiver, rng, label=self.name(device))
+
+    def captures(self, devices: Iterable[int], days: Iterable[int], count: int) -> list[Recording]:
+        """`bursts` of every device on every day."""
+        days = list(days)
+        return [self.bursts(device, day, count) for device in devices for day in days]
+
+    def air(
+        self,
+        devices: Iterable[int],
+        day: int,
+        count: int,
+        *,
+        duty: float = 0.3,
+        receiver: int = 0,
+        posing_as: Mapping[int, int] | None = None,
+    ) -> Recording:
+        """A continuous recording in which each device sends `count` bursts, never overlapping.
+
+        Bursts fill about `duty` of the time. The annotations hold the true senders.
+        """
+        devices, posing_as = list(devices), posing_as or {}
+        rng = self._rng(_AIR, day, receiver, *devices)
+        sent = {
+            device: iter(self._arriving(device, day, count, receiver, posing_as.get(device), rng))
+            for device in devices
+        }
+        pieces, annotations, position = [], [], 0
+        for device in rng.permutation(np.repeat(devices, count)).tolist():
+            burst = next(sent[device])
+            gap = np.zeros(int(len(burst) * (1 / duty - 1) * rng.uniform(0.5, 1.5)), np.complex64)
+            annotations.append(Annotation(position + len(gap), len(burst), self.name(device)))
+            pieces += [gap, burst]
+            position += len(gap) + len(burst)
+        stream = np.concatenate([*pieces, pieces[0]])
+        label = self.name(devices[0]) if len(devices) == 1 else None
+        return self._recording(stream, day, receiver, rng, label, tuple(annotations))
+
+    def _arriving(
+        self,
+        device: int,
+        day: int,
+        count: int,
+        receiver: int,
+        posing_as: int | None,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        model = self.transmitter
+        flaws = self._drifted(device, day, count)
+        iq = model.transmit(flaws, self.address(device if posing_as is None else posing_as), rng)
+        ppm = flaws["cfo_ppm"] - self.receiver(receiver).clock_ppm
+        iq = mix_down(iq, -ppm * 1e-6 * model.frequency_hz, model.sample_rate_hz)
+        iq = self._through_channel(iq, self._rng(_CAPTURE, device, day, receiver + 1))
+        level = 10 ** (rng.uniform(*model.snr_db, count) / 20)
+        return (iq * (level * np.exp(2j * np.pi * rng.random(count)))[:, None]).astype(np.complex64)
+
+    def _drifted(self, device: int, day: int, count: int) -> dict[str, np.ndarray]:
+        rng = self._rng(_CAPTURE, device, day, 0)
+        warming = np.exp(-2 * np.linspace(0, 1, count))
+        drifted = {}
+        for name, value in self.flaws(device).items():
+            settled, cold = rng.normal(0, self.drift * self.transmitter.flaws[name].drift, 2)
+            drifted[name] = value + 0.9 * settled + 0.9 * cold * warming
+        return drifted
+
+    def _through_channel(self, iq: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A direct path and eight echoes that together are half as strong, at unit total power."""
+        model = self.transmitter
+        if not model.delay_spread_s:
+            return iq
+        delays_s = np.append(0.0, rng.exponential(1.35 * model.delay_spread_s, 8))
+        gains = np.append(1.0, white_noise((8,), rng) / 4)
+        padded = iq.shape[1] + 16 + int(delays_s.max() * model.sample_rate_hz)
+        frequency_hz = np.fft.fftfreq(padded, 1 / model.sample_rate_hz)
+        response = np.exp(-2j * np.pi * np.outer(frequency_hz, delays_s)) @ gains
+        response /= np.sqrt(np.mean(np.abs(response) ** 2))
+        return np.fft.ifft(np.fft.fft(iq, padded) * response)[:, : iq.shape[1]]
+
+    def _recording(
+        self,
+        arriving: np.ndarray,
+        day: int,
+        receiver: int,
+        rng: np.random.Generator,
+        label: str | None,
+        annotations: tuple[Annotation, ...] = (),
+    ) -> Recording:
+        flaws = self.receiver(receiver)
+        heard = iq_imbalance(arriving, flaws.gain_db, flaws.phase_deg).astype(np.complex64)
+        heard += white_noise(heard.shape, rng) + np.complex64(flaws.dc)
+        return Recording(
+            heard * np.float32(_NOISE_AMPLITUDE),
+            file=f"{label or 'air'}/day{day:02d}-rx{receiver}",
+            sample_rate_hz=self.transmitter.sample_rate_hz,
+            frequency_hz=self.transmitter.frequency_hz,
+            start_time=_FIRST_DAY + 86400 * day,
+            annotations=annotations,
+            label=label,
+            day=f"day{day:02d}",
+            receiver=f"rx{receiver}",
+        )
+
+    def _rng(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, len(key), *key])
