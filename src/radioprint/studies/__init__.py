@@ -1,1 +1,1 @@
-"""."""
+"""The papers' experiments and baselines. Nothing else in the library depends on them."""

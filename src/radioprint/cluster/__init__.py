@@ -1,0 +1,1 @@
+"""Work spread over a Ray cluster whose nodes share no disk. Needs the ``ray`` extra."""

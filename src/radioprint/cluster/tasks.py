@@ -1,0 +1,88 @@
+"""Connecting to Ray and running plain functions on it."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeVar
+
+from radioprint.errors import InputError, RadioprintError
+
+try:
+    import ray
+except ModuleNotFoundError as error:
+    raise InputError("--ray needs Ray; install it with: pip install 'radioprint[ray]'") from error
+
+Outcome = TypeVar("Outcome")
+
+_RETRIES = 5
+_WAITING_PER_CORE = 2
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Join the cluster at `address`, or with "local" start one that ends with the block.
+
+    A connection that the caller has already made is used, and left open.
+    """
+    if ray.is_initialized():
+        yield
+        return
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    own = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+    try:
+        ray.init(
+            address,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            **(own if address == "local" else {}),
+        )
+    except (ConnectionError, ValueError) as error:
+        raise InputError(
+            f"no Ray cluster answers at {address}; give its HOST:PORT, or 'local' to start one"
+        ) from error
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def share(value: Any) -> Any:
+    """Ship `value` once; tasks that are given the returned handle receive the value."""
+    return ray.put(value)
+
+
+def spread(
+    function: Callable[..., Outcome],
+    calls: Iterable[dict[str, Any]],
+    *,
+    gpu: bool = False,
+    ordered: bool = False,
+) -> Iterator[Outcome]:
+    """Yield ``function(**call)`` for each call as it ends, or in the order of `calls`.
+
+    A task whose worker dies runs again. Only a few calls a core are taken ahead, so memory stays
+    flat however many there are.
+    """
+    resources = ray.cluster_resources()
+    if gpu and not resources.get("GPU"):
+        raise InputError("the Ray cluster has no GPU; pass --device cpu")
+    task = ray.remote(num_cpus=1, num_gpus=int(gpu), max_retries=_RETRIES)(function)
+    submitted = (task.remote(**call) for call in calls)
+    pending = list(islice(submitted, _WAITING_PER_CORE * max(1, int(resources.get("CPU", 1)))))
+    while pending:
+        ready = pending[0] if ordered else ray.wait(pending)[0][0]
+        pending.remove(ready)
+        outcome = _outcome(ready)
+        pending += islice(submitted, 1)
+        yield outcome
+
+
+def _outcome(handle: Any) -> Any:
+    try:
+        return ray.get(handle)
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, RadioprintError):
+            raise error.cause from None
+        raise

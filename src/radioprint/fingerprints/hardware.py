@@ -1,0 +1,35 @@
+"""Where training runs, at what precision, and how it is made repeatable."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from radioprint.errors import InputError
+
+
+def choose_device(choice: str = "auto") -> str:
+    """Turn auto, cpu or cuda into "cpu" or "cuda"."""
+    if choice not in ("auto", "cpu", "cuda"):
+        raise InputError(f"unknown device {choice!r}; choose auto, cpu or cuda")
+    found = choice != "cpu" and torch.cuda.is_available()
+    if choice == "cuda" and not found:
+        raise InputError("PyTorch finds no CUDA GPU here; pass --device cpu")
+    return "cuda" if found else "cpu"
+
+
+def mixed_precision(device: str) -> torch.autocast:
+    """bfloat16 on a GPU that has it, else full precision.
+
+    float16 would need a loss scaler, whose skipped steps would tie experts to one another.
+    """
+    enabled = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device, torch.bfloat16, enabled=enabled)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed PyTorch inside the block, and leave the caller's CPU generator as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield
