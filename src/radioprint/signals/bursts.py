@@ -55,12 +55,27 @@ class Bursts:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        """Stack one or more tables that have the same columns."""
+        """Stack one or more tables; details that only some have are left blank in the rest."""
         filled = [part for part in parts if len(part)] or parts[:1]
         if len(filled) == 1:
             return filled[0]
-        tables = [part._columns() for part in filled]
+        details = {name: column for part in filled for name, column in part.details.items()}
+        tables = [part._columns() | {"details": part._details_like(details)} for part in filled]
         return cls(**{name: _stack([table[name] for table in tables]) for name in tables[0]})
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self]) -> Self:
+        """`join`, with the rows in the order of their starts."""
+        joined = cls.join(parts)
+        if np.all(np.diff(joined.start) >= 0):
+            return joined
+        return joined[np.argsort(joined.start, kind="stable")]
+
+    def _details_like(self, others: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return {
+            name: self.details[name] if name in self.details else _blank(len(self), column)
+            for name, column in others.items()
+        }
 
     def _columns(self) -> dict[str, Any]:
         return {column.name: getattr(self, column.name) for column in fields(self)}
@@ -69,6 +84,16 @@ class Bursts:
 def text_column(count: int, text: str | None = None) -> np.ndarray:
     """An object column that holds `text` in each of `count` rows."""
     return np.full(count, text, dtype=object)
+
+
+def object_column(items: Sequence[object]) -> np.ndarray:
+    """An object column with one item a row, even where the items are arrays."""
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _blank(count: int, like: np.ndarray) -> np.ndarray:
+    nothing = {"O": None, "f": np.nan, "U": ""}.get(like.dtype.kind, 0)
+    return np.full((count, *like.shape[1:]), nothing, like.dtype)
 
 
 def _take(column: Any, rows: np.ndarray | slice) -> Any:

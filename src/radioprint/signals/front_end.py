@@ -7,7 +7,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from radioprint.errors import InputError
 from radioprint.signals.bursts import Bursts, text_column
+from radioprint.units import format_hertz
 
 CARRIER_OFFSET = "cfo_hz"
 """The feature that moves with the receiver's clock, and that an attacker can copy."""
@@ -82,6 +84,17 @@ class FrontEnd(ABC):
         """
         return cls(tuning.sample_rate_hz, tuning.frequency_hz, **options)
 
+    @classmethod
+    def without_rate(cls, examples: Sequence[np.ndarray], frequency_hz: float | None) -> Self:
+        """Choose the settings when no recording states its rate, which most signals refuse."""
+        usual = format_hertz(cls.usual_rate_hz or 250e3, "").replace(" ", "")
+        raise InputError(f"the sample rate is not stated; pass it, such as --rate {usual}")
+
+    @property
+    def lowest_rate_hz(self) -> float:
+        """Recordings below this rate hold too little bandwidth and are refused."""
+        return 0.0
+
     @property
     @abstractmethod
     def features(self) -> tuple[Feature, ...]:
@@ -109,6 +122,21 @@ class FrontEnd(ABC):
         eighths = np.abs(iq[: len(iq) // 8 * 8].reshape(8, -1)) ** 2
         power = eighths.sum(axis=1)
         return bool(power[1:-1].min() >= 0.1 * power.max())
+
+    def cut_width(self, length: int, tuning: Tuning) -> int:
+        """The width to which a cut may be trimmed or padded with zeros, with no change in result.
+
+        Cuts of one width are measured in one call, so few widths make uneven cuts fast.
+        """
+        return length
+
+    def margin(self, length: int, tuning: Tuning) -> int:
+        """The samples to keep on each side of a found burst, for `measure` to work on its cut."""
+        return min(max(length // 8, 16), 96)
+
+    def isolate(self, cut: np.ndarray, band_hz: tuple[float, float], tuning: Tuning) -> np.ndarray:
+        """Rid an annotated cut of what lies outside its band, if this signal gains by that."""
+        return cut
 
     def unusable(self, count: int, reason: str = "") -> Bursts:
         """A table of `count` skipped bursts; with 0, the table of a search that found nothing."""

@@ -1,13 +1,20 @@
 """Feeding a search from samples that arrive in pieces of any size."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd, Tuning
+from radioprint.signals.screening import DAMAGE_GAP, NOT_FINITE, blank_damage, join_damage
 
 
 class Scanner:
-    """Finds the bursts of one continuous source in flat memory, the same for any chunk size."""
+    """Finds the bursts of one continuous source in flat memory, the same for any chunk size.
+
+    A stretch of NaN or infinite samples comes back as one skipped burst, which stands in for any
+    burst that it touches.
+    """
 
     def __init__(self, front_end: FrontEnd, tuning: Tuning) -> None:
         self._front_end = front_end
@@ -16,9 +23,13 @@ class Scanner:
         self._held_from = 0
         self._received = 0
         self._searched = 0
+        self._damage = np.empty((0, 2), np.int64)
 
     def feed(self, iq: np.ndarray) -> Bursts:
-        """Take the next finite complex64 samples; return the bursts that are now complete."""
+        """Take the next complex64 samples; return the bursts that are now complete."""
+        iq, damage = blank_damage(iq)
+        if len(damage):
+            self._damage = join_damage(np.concatenate([self._damage, damage + self._received]))
         self._pieces.append(iq)
         self._received += len(iq)
         return self._search_until(self._received - self._search.after - self._search.block + 1)
@@ -42,4 +53,16 @@ class Scanner:
         keep_from = max(self._searched - search.before, 0)
         self._pieces = [held[keep_from - self._held_from :]]
         self._held_from = keep_from
-        return Bursts.join(found)
+        return self._with_damage(Bursts.join(found)) if len(self._damage) else Bursts.join(found)
+
+    def _with_damage(self, found: Bursts) -> Bursts:
+        starts, stops = self._damage.T
+        next_damage = np.append(starts, np.inf)[np.searchsorted(stops, found.start, "right")]
+        touched = next_damage < found.start + found.length
+        # A stretch is reported once it cannot grow, and before any burst that follows it.
+        settled = (stops + DAMAGE_GAP <= self._searched) | (self._searched == self._received)
+        settled |= stops <= found.start[~touched].max(initial=-1)
+        self._damage = self._damage[~settled]
+        gaps = self._front_end.unusable(int(settled.sum()), NOT_FINITE)
+        gaps = replace(gaps, start=starts[settled], length=(stops - starts)[settled])
+        return Bursts.merge([found[~touched], gaps])

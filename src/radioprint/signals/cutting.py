@@ -1,0 +1,151 @@
+"""Which parts of a recording are bursts already, and which must be searched."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from radioprint.recordings import Annotation, Recording
+from radioprint.signals.front_end import FrontEnd, Tuning
+from radioprint.signals.screening import faults
+
+BATCH_SAMPLES = 1 << 20
+BATCH_BURSTS = 2048
+
+_WORTH_SKIPPING = 1 << 14  # samples between two annotations that cost more than a second read
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """Pre-cut bursts of one recording, in memory."""
+
+    recording: Recording
+    iq: np.ndarray | list[np.ndarray]
+    starts: Sequence[int]
+    labels: Sequence[str | None]
+
+    @property
+    def size(self) -> int:
+        """The samples of all cuts together."""
+        return self.iq.size if isinstance(self.iq, np.ndarray) else sum(map(len, self.iq))
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Samples of one recording that are yet to be searched."""
+
+    recording: Recording
+    first: int
+    stop: int
+    label: str | None = None
+
+
+def as_recorded(recording: Recording, front_end: FrontEnd, tuning: Tuning) -> Recording:
+    """Make a lone column, or a lone row far longer than a burst, a stretch of time."""
+    count, *width = recording.samples.shape
+    if width == [1] or (count == 1 and width and width[0] > front_end.longest_cut(tuning)):
+        return replace(recording, samples=recording.samples[:].reshape(-1))
+    return recording
+
+
+def parts_of(recording: Recording, front_end: FrontEnd, tuning: Tuning) -> Iterator[Cuts | Stretch]:
+    """Divide a recording, in order, into batches of cuts and stretches to search."""
+    count, *width = recording.samples.shape
+    if width:
+        yield from _rows(recording)
+    elif marked := _within(recording.annotations, count):
+        yield from _annotated(recording, marked, front_end, tuning)
+    else:
+        yield _whole(recording, None, front_end, tuning)
+
+
+def _rows(recording: Recording) -> Iterator[Cuts]:
+    count, width = recording.samples.shape
+    step = min(max(BATCH_SAMPLES // max(width, 1), 1), BATCH_BURSTS)
+    for first in range(0, count, step):
+        rows = recording.samples[first : first + step]
+        yield Cuts(recording, rows, range(first, first + len(rows)), [None] * len(rows))
+
+
+def _whole(
+    recording: Recording, label: str | None, front_end: FrontEnd, tuning: Tuning
+) -> Cuts | Stretch:
+    count = recording.samples.shape[0]
+    if count <= front_end.longest_cut(tuning):
+        iq = recording.samples[:count]
+        if faults(iq[None])[0] or front_end.is_cut(iq, tuning):
+            return Cuts(recording, iq[None], [0], [label])
+    return Stretch(recording, 0, count, label)
+
+
+def _within(annotations: Sequence[Annotation], count: int) -> list[Annotation]:
+    """The distinct annotations that mark samples of the recording, in order and cut to fit."""
+    fitted = (
+        each if each.start + each.length <= count else replace(each, length=count - each.start)
+        for each in dict.fromkeys(annotations)
+        if 0 <= each.start < count and each.length > 0
+    )
+    return sorted(fitted, key=lambda each: each.start)
+
+
+def _annotated(
+    recording: Recording, marked: list[Annotation], front_end: FrontEnd, tuning: Tuning
+) -> Iterator[Cuts | Stretch]:
+    count = recording.samples.shape[0]
+    if len(marked) == 1 and marked[0].length == count:
+        yield _whole(recording, marked[0].label, front_end, tuning)
+        return
+    longest = min(front_end.longest_cut(tuning), count - 1)
+    run: list[Annotation] = []
+    for each in _without_umbrellas(marked, longest):
+        if run and (each.length > longest or _ends_run(run, each)):
+            yield _read_run(recording, run, front_end, tuning)
+            run = []
+        if each.length > longest:
+            yield Stretch(recording, each.start, each.start + each.length, each.label)
+        else:
+            run.append(each)
+    if run:
+        yield _read_run(recording, run, front_end, tuning)
+
+
+def _without_umbrellas(marked: list[Annotation], longest: int) -> list[Annotation]:
+    """Drop each long annotation that covers marked bursts, lending them its label."""
+    bursts = [each for each in marked if each.length <= longest]
+    starts = [each.start for each in bursts]
+    searched, covered_until = [], 0
+    for each in sorted(marked, key=lambda each: (each.start, each.label is None)):
+        stop = each.start + each.length
+        if each.length <= longest or stop <= covered_until:
+            continue
+        first, covered_until = max(each.start, covered_until), stop
+        inside = range(bisect_left(starts, first), bisect_left(starts, stop))
+        for index in inside:
+            bursts[index] = replace(bursts[index], label=bursts[index].label or each.label)
+        if not inside:
+            searched.append(replace(each, start=first, length=stop - first))
+    return sorted(bursts + searched, key=lambda each: each.start)
+
+
+def _ends_run(run: list[Annotation], following: Annotation) -> bool:
+    return (
+        len(run) >= BATCH_BURSTS
+        or following.start - run[0].start > BATCH_SAMPLES
+        or following.length * len(run) > 4 * BATCH_SAMPLES
+        or following.start - run[-1].start - run[-1].length > _WORTH_SKIPPING
+    )
+
+
+def _read_run(
+    recording: Recording, run: list[Annotation], front_end: FrontEnd, tuning: Tuning
+) -> Cuts:
+    first = run[0].start
+    span = recording.samples[first : max(each.start + each.length for each in run)]
+    cuts = []
+    for each in run:
+        cut = span[each.start - first : each.start - first + each.length].copy()
+        if each.band_hz and not faults(cut[None])[0]:
+            cut = front_end.isolate(cut, each.band_hz, tuning)
+        cuts.append(cut)
+    return Cuts(recording, cuts, [each.start for each in run], [each.label for each in run])

@@ -1,0 +1,58 @@
+"""Where bursts came from: the columns of `Bursts.origin`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+import numpy as np
+
+from radioprint.recordings import Recording
+from radioprint.signals.bursts import Bursts, object_column
+
+
+@dataclass(frozen=True)
+class Source:
+    """What some consecutive bursts share."""
+
+    recording: Recording
+    sample_rate_hz: float
+    capture: str
+    labels: Sequence[str | None]
+    """One a burst, from the annotations."""
+
+
+def capture_of(recording: Recording, *, single_burst: bool) -> str:
+    """Name the sitting: a file of many bursts, or the folder of files that hold one each."""
+    if recording.capture:
+        return recording.capture
+    folder = str(PurePath(recording.file).parent) if single_burst else "."
+    return recording.file if folder == "." else folder
+
+
+def with_origin(bursts: Bursts, sources: Sequence[Source]) -> Bursts:
+    """Fill in `origin`, and count `start` from the head of the file instead of the recording."""
+    counts = [len(source.labels) for source in sources]
+    recordings = [source.recording for source in sources]
+
+    def spread(values: Sequence[object], dtype: type = object) -> np.ndarray:
+        return np.repeat(object_column(values).astype(dtype), counts)
+
+    labels = object_column(
+        [
+            label or source.recording.label or source.recording.folder_label
+            for source in sources
+            for label in source.labels
+        ]
+    )
+    # The rows of a burst array do not tell how far apart they were.
+    step_s = [(len(each.recording.samples.shape) == 1) / each.sample_rate_hz for each in sources]
+    start_time = [np.nan if each.start_time is None else each.start_time for each in recordings]
+    origin = {
+        "recording": spread(recordings),
+        "file": spread([each.file for each in recordings]),
+        "capture": spread([source.capture for source in sources]),
+        "label": np.where(labels.astype(bool), labels, bursts.claimed),
+        "time": spread(start_time, float) + bursts.start * spread(step_s, float),
+    }
+    start = bursts.start + spread([each.first_index for each in recordings], np.int64)
+    return replace(bursts, start=start, origin=bursts.origin | origin)

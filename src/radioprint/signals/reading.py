@@ -1,0 +1,243 @@
+"""From recordings to measured bursts: in input order, in flat memory and on every core."""
+
+import logging
+import math
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+
+import numpy as np
+
+from radioprint import progress
+from radioprint.recordings import Recording
+from radioprint.signals.bursts import Bursts, object_column
+from radioprint.signals.cutting import (
+    BATCH_BURSTS,
+    BATCH_SAMPLES,
+    Cuts,
+    Stretch,
+    as_recorded,
+    parts_of,
+)
+from radioprint.signals.front_end import FrontEnd, Tuning
+from radioprint.signals.measuring import measure_cuts
+from radioprint.signals.origin import Source, capture_of, with_origin
+from radioprint.signals.scanner import Scanner
+from radioprint.signals.screening import ClippingWatch, require_short_rows, require_signal
+from radioprint.signals.settings import naming, tuning_of
+from radioprint.units import format_hertz
+
+logger = logging.getLogger(__name__)
+
+_WORKERS = min(os.cpu_count() or 1, 4)
+
+
+def read_bursts(
+    recordings: Iterable[Recording],
+    front_end: FrontEnd,
+    *,
+    with_samples: bool = False,
+    note_if_empty: bool = True,
+) -> Iterator[Bursts]:
+    """Find and measure every burst, in input order and in batches that are never empty.
+
+    `Bursts.origin` gets the columns ``recording``, ``file``, ``capture``, ``label`` and ``time``
+    (UTC seconds or NaN). `with_samples` adds ``samples``: each burst's cut at the source's rate,
+    which `FrontEnd.measure` can measure again.
+    """
+    recordings = [as_recorded(each, front_end, tuning_of(each, front_end)) for each in recordings]
+    if not recordings:
+        return
+    _refuse_unusable(recordings, front_end)
+    reader = _Reader(recordings, front_end, with_samples)
+    empty = True
+    with progress.task("Measuring bursts", sum(map(_size, recordings))) as advance:
+        for bursts in _in_batches(_finished(reader.jobs()), advance):
+            empty = False
+            yield bursts
+    if empty and note_if_empty:
+        logger.info("%s", nothing_found(recordings, front_end))
+
+
+def nothing_found(recordings: Sequence[Recording], front_end: FrontEnd) -> str:
+    """Say that the input held no bursts, and what it was taken to be."""
+    first = recordings[0]
+    others = len({each.file for each in recordings}) - 1
+    where = f"{first.file} and {others} more" if others else first.file
+    rate = format_hertz(tuning_of(first, front_end).sample_rate_hz, "S/s")
+    return (
+        f"no bursts found in {where}, read as signal {front_end.name} at {rate} with sample type "
+        f"{first.sample_type}; check --signal, --rate and --dtype"
+    )
+
+
+@dataclass(frozen=True)
+class _Job:
+    work: Callable[[], Bursts]
+    samples: int
+    in_turn: bool = False
+    """Whether it must wait for the jobs of this kind before it, as the steps of a search must."""
+    finish: Callable[[Bursts], Bursts] = lambda bursts: bursts
+    """Runs on the caller's thread, the only one that reads files."""
+
+
+class _Reader:
+    """Reads the input piece by piece, and makes a job of each piece."""
+
+    def __init__(self, recordings: list[Recording], front_end: FrontEnd, with_samples: bool):
+        self._recordings = recordings
+        self._front_end = front_end
+        self._with_samples = with_samples
+        self._per_file = Counter(each.file for each in recordings)
+        self._clipping = ClippingWatch()
+
+    def jobs(self) -> Iterator[_Job]:
+        for (tuning, searched), parts in groupby(self._parts(), self._kind):
+            if searched:
+                for stretch in parts:
+                    yield from self._search_jobs(stretch, tuning)
+            else:
+                yield from self._cut_jobs(parts, tuning)
+
+    def _kind(self, part: Cuts | Stretch) -> tuple[Tuning, bool]:
+        return tuning_of(part.recording, self._front_end), isinstance(part, Stretch)
+
+    def _parts(self) -> Iterator[Cuts | Stretch]:
+        for recording in self._recordings:
+            tuning = tuning_of(recording, self._front_end)
+            with naming(recording.file):
+                for part in parts_of(recording, self._front_end, tuning):
+                    if isinstance(part, Cuts) and self._is_lone_miss(part, tuning):
+                        yield Stretch(recording, 0, part.size, part.labels[0])
+                    else:
+                        yield part
+
+    def _is_lone_miss(self, cuts: Cuts, tuning: Tuning) -> bool:
+        """Whether the whole input is one short file that proves to be no single burst."""
+        return (
+            len(self._recordings) == 1
+            and cuts.recording.samples.shape == (cuts.size,)
+            and not measure_cuts(cuts.iq, self._front_end, tuning).usable.any()
+        )
+
+    def _cut_jobs(self, parts: Iterable[Cuts], tuning: Tuning) -> Iterator[_Job]:
+        batch: list[Cuts] = []
+        sources: list[Source] = []
+        bursts = samples = 0
+        for cuts in parts:
+            batch.append(cuts)
+            sources.append(self._source_of(cuts, tuning))
+            bursts, samples = bursts + len(cuts.starts), samples + cuts.size
+            if 2 * bursts > BATCH_BURSTS or 2 * samples > BATCH_SAMPLES:
+                yield _Job(partial(self._measure, batch, sources, tuning), samples)
+                batch, sources, bursts, samples = [], [], 0, 0
+        if batch:
+            yield _Job(partial(self._measure, batch, sources, tuning), samples)
+
+    def _source_of(self, cuts: Cuts, tuning: Tuning) -> Source:
+        recording = cuts.recording
+        count, *width = recording.samples.shape
+        single = count == 1 if width else len(recording.annotations) <= 1
+        capture = self._capture(recording, single)
+        self._clipping.check(np.concatenate(cuts.iq[:64]), recording.file, capture)
+        return Source(recording, tuning.sample_rate_hz, capture, cuts.labels)
+
+    def _capture(self, recording: Recording, single: bool) -> str:
+        return capture_of(recording, single_burst=single and self._per_file[recording.file] == 1)
+
+    def _measure(self, batch: list[Cuts], sources: list[Source], tuning: Tuning) -> Bursts:
+        cuts = batch[0].iq if len(batch) == 1 else [cut for part in batch for cut in part.iq]
+        with naming(batch[0].recording.file):
+            bursts = measure_cuts(cuts, self._front_end, tuning)
+        start = np.concatenate([part.starts for part in batch])
+        origin = {"samples": object_column(list(cuts))} if self._with_samples else {}
+        return with_origin(replace(bursts, start=start, origin=origin), sources)
+
+    def _search_jobs(self, stretch: Stretch, tuning: Tuning) -> Iterator[_Job]:
+        recording = stretch.recording
+        with naming(recording.file):
+            scanner = Scanner(self._front_end, tuning)
+
+        def search(iq: np.ndarray, last: bool) -> Bursts:
+            with naming(recording.file):
+                found = [scanner.feed(iq), scanner.finish()] if last else [scanner.feed(iq)]
+            return Bursts.join(found).shifted(stretch.first)
+
+        for first in range(stretch.first, stretch.stop, BATCH_SAMPLES):
+            stop = min(first + BATCH_SAMPLES, stretch.stop)
+            iq = recording.samples[first:stop]
+            self._clipping.check(iq, recording.file, recording.file)
+            finish = partial(self._locate, stretch, tuning)
+            yield _Job(partial(search, iq, stop == stretch.stop), len(iq), True, finish)
+
+    def _locate(self, stretch: Stretch, tuning: Tuning, bursts: Bursts) -> Bursts:
+        recording = stretch.recording
+        if self._with_samples:
+            spans = zip(bursts.start.tolist(), bursts.length.tolist(), strict=True)
+            cuts = [self._cut_out(stretch, tuning, *span) for span in spans]
+            bursts = replace(bursts, origin={"samples": object_column(cuts)})
+        single = len(bursts) == 1 and _size(recording) <= BATCH_SAMPLES
+        capture = self._capture(recording, single and len(recording.annotations) <= 1)
+        source = Source(recording, tuning.sample_rate_hz, capture, [stretch.label] * len(bursts))
+        return with_origin(bursts, [source])
+
+    def _cut_out(self, stretch: Stretch, tuning: Tuning, start: int, length: int) -> np.ndarray:
+        margin = self._front_end.margin(length, tuning)
+        stop = start + min(length, self._front_end.longest_cut(tuning)) + margin
+        cut = stretch.recording.samples[
+            max(start - margin, stretch.first) : min(stop, stretch.stop)
+        ]
+        return np.nan_to_num(cut, posinf=0, neginf=0)
+
+
+def _size(recording: Recording) -> int:
+    return math.prod(recording.samples.shape)
+
+
+def _refuse_unusable(recordings: list[Recording], front_end: FrontEnd) -> None:
+    """A dead file of one burst among sound ones is skipped; any larger one is an error."""
+    require_short_rows(recordings)
+    require_signal(recordings)
+    for _, group in groupby(recordings, lambda each: each.file):
+        first, *others = group
+        rows = first.samples.shape[0] if len(first.samples.shape) == 2 else 1
+        if rows > 1 or _size(first) > front_end.longest_cut(tuning_of(first, front_end)):
+            require_signal([first, *others])
+
+
+def _finished(jobs: Iterator[_Job]) -> Iterator[tuple[Bursts, int]]:
+    """Run a few jobs ahead of the caller; yield the bursts and the samples of each, in order."""
+    running: deque[tuple[_Job, Future[Bursts]]] = deque()
+
+    def oldest() -> tuple[Bursts, int]:
+        job, future = running.popleft()
+        return job.finish(future.result()), job.samples
+
+    with ThreadPoolExecutor(_WORKERS) as pool, ThreadPoolExecutor(1) as lane:
+        for job in jobs:
+            running.append((job, (lane if job.in_turn else pool).submit(job.work)))
+            if len(running) > _WORKERS:
+                yield oldest()
+        while running:
+            yield oldest()
+
+
+def _in_batches(
+    results: Iterator[tuple[Bursts, int]], advance: progress.Advance
+) -> Iterator[Bursts]:
+    """Join the results of small jobs, since every batch costs its reader a fixed amount."""
+    held: list[Bursts] = []
+    covered = 0
+    for bursts, samples in results:
+        advance(samples)
+        covered += samples
+        held += [bursts] if len(bursts) else []
+        if held and (2 * covered > BATCH_SAMPLES or 2 * len(bursts) > BATCH_BURSTS):
+            yield Bursts.join(held)
+            held, covered = [], 0
+    if held:
+        yield Bursts.join(held)

@@ -1,0 +1,105 @@
+"""Choosing a front end's settings from the first recordings, and applying them to later ones."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from heapq import nlargest
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from radioprint.errors import InputError
+from radioprint.recordings import Recording
+from radioprint.signals.front_end import FrontEnd, Tuning
+from radioprint.signals.registry import front_end_class
+from radioprint.signals.screening import blank_damage, faults, require_short_rows, require_signal
+from radioprint.units import format_hertz, parse_hertz
+
+_MOST_EXAMPLES = 64
+_EXAMPLE_SAMPLES = 1 << 22
+_STRETCH = 1 << 21
+_STRETCHES_TRIED = 16
+
+
+def choose_front_end(signal: str, recordings: Sequence[Recording], **options: Any) -> FrontEnd:
+    """Settle a signal's settings for a new gallery.
+
+    `options` are the signal's own, such as ``sf=7, bandwidth="125k"``; None leaves one open.
+    """
+    kind = front_end_class(signal)
+    chosen = _signal_options(kind, options)
+    if not recordings:
+        raise InputError("no recordings were given")
+    require_short_rows(recordings)
+    require_signal(recordings)
+    first = next((each for each in recordings if each.sample_rate_hz), recordings[0])
+    frequency_hz = next((each.frequency_hz for each in recordings if each.frequency_hz), None)
+    examples = examples_of([r for r in recordings if r.sample_rate_hz == first.sample_rate_hz])
+    with naming(first.file):
+        if not first.sample_rate_hz:
+            return kind.without_rate(examples, frequency_hz)
+        return kind.suited_to(examples, Tuning(first.sample_rate_hz, frequency_hz), **chosen)
+
+
+def tuning_of(recording: Recording, front_end: FrontEnd) -> Tuning:
+    """How a recording was taken; the gallery's rate and frequency serve where it states none."""
+    rate_hz = recording.sample_rate_hz or front_end.sample_rate_hz
+    if rate_hz < front_end.lowest_rate_hz:
+        rates_hz = (rate_hz, front_end.sample_rate_hz, front_end.lowest_rate_hz)
+        have, enrolled, lowest = (format_hertz(each, "S/s") for each in rates_hz)
+        raise InputError(
+            f"{recording.file}: {have} holds too little bandwidth for a gallery enrolled at "
+            f"{enrolled}; record at {lowest} or more, or correct --rate"
+        )
+    return Tuning(rate_hz, recording.frequency_hz or front_end.frequency_hz)
+
+
+def examples_of(recordings: Sequence[Recording]) -> list[np.ndarray]:
+    """A few sound 1-D bursts or stretches, spread over the input."""
+    chosen = recordings[:: -(-len(recordings) // _MOST_EXAMPLES)]
+    examples: list[np.ndarray] = []
+    for recording in chosen:
+        for example in islice(_examples_in(recording), _MOST_EXAMPLES // len(chosen)):
+            if not faults(example[None])[0]:
+                examples.append(example)
+            if sum(map(len, examples)) >= _EXAMPLE_SAMPLES:
+                return examples
+    return examples
+
+
+@contextmanager
+def naming(file: str) -> Iterator[None]:
+    """Put the file's name in front of an input error that lacks it."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(file):
+            raise
+        raise InputError(f"{file}: {error}") from None
+
+
+def _signal_options(kind: type[FrontEnd], options: dict[str, Any]) -> dict[str, Any]:
+    own = {field.name for field in fields(kind)} - {field.name for field in fields(FrontEnd)}
+    chosen = {}
+    for name, value in options.items():
+        if value is None:
+            continue
+        setting = name if name in own else f"{name}_hz"
+        if setting not in own:
+            raise InputError(f"--{name} does not apply to the signal {kind.name}; leave it out")
+        chosen[setting] = parse_hertz(value, name) if setting.endswith("_hz") else value
+    return chosen
+
+
+def _examples_in(recording: Recording) -> Iterator[np.ndarray]:
+    samples = recording.samples
+    if len(samples.shape) == 2:
+        yield from (samples[row : row + 1][0, :_STRETCH] for row in range(samples.shape[0]))
+    elif marked := [each for each in recording.annotations if 0 < each.length <= _STRETCH]:
+        yield from (samples[each.start : each.start + each.length] for each in marked)
+    else:
+        # A recording may open with a long silence, so the loudest early stretches stand for it.
+        firsts = range(0, samples.shape[0], _STRETCH)[:_STRETCHES_TRIED]
+        stretches = (blank_damage(samples[first : first + _STRETCH])[0] for first in firsts)
+        yield from nlargest(2, stretches, key=lambda iq: np.vdot(iq, iq).real)
