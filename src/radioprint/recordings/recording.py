@@ -17,7 +17,7 @@ class Samples(Protocol):
         """Read along the first axis, as complex64 with integer full scale at 1."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Annotation:
     """A stretch of a recording that its metadata marks as one burst."""
 
@@ -51,3 +51,7 @@ class Recording:
     """Names the sitting, where that is not simply the file."""
     day: str | None = None
     receiver: str | None = None
+    rails: tuple[float, float] | None = None
+    """The least and greatest I or Q that an integer sample type can hold, as `samples` gives it."""
+    file_rows: np.ndarray | None = None
+    """Each row's number in the file, where they are not consecutive from `first_index`."""

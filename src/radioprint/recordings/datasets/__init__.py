@@ -1,0 +1,1 @@
+"""Public data sets, whose layouts tell each burst's device, day and receiver."""

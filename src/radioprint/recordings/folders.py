@@ -1,0 +1,58 @@
+"""Walking a folder for recordings."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from radioprint.recordings.file_names import natural_order
+from radioprint.recordings.input_file import InputFile
+from radioprint.recordings.limits import FOLDER_DEPTH
+from radioprint.recordings.registry import formats_of
+from radioprint.text import printable
+
+logger = logging.getLogger(__name__)
+
+_NOT_RECORDINGS = (".", "__MACOSX", "@eaDir")  # hidden files, and what systems leave beside files
+
+
+def files_in(folder: InputFile) -> tuple[list[InputFile], list[InputFile]]:
+    """Return the recordings below `folder` in natural name order, and the stray files."""
+    files, strays = [], []
+    for file in _walk(folder, depth=0, visited=set()):
+        is_recording = not file.name.startswith(_NOT_RECORDINGS) and formats_of(file)
+        (files if is_recording else strays).append(file)
+    if not files:
+        raise folder.error(
+            "no recordings in this folder; give one that holds raw IQ (such as .cu8 or .cf32), "
+            "SigMF, WAV, NumPy, MATLAB or HDF5 files"
+        )
+    return files, strays
+
+
+def note_strays(strays: list[InputFile]) -> None:
+    """Say, in one line, what was passed over."""
+    if strays:
+        names = ", ".join(printable(file.shown) for file in strays[:5])
+        more = f" and {len(strays) - 5} more" if len(strays) > 5 else ""
+        logger.warning("passed over, as not recordings: %s%s", names, more)
+
+
+def _walk(folder: InputFile, depth: int, visited: set[Path]) -> Iterator[InputFile]:
+    target = folder.path.resolve()
+    if target in visited:  # reached again through a link
+        return
+    visited.add(target)
+    if depth > FOLDER_DEPTH:
+        raise folder.error(f"over {FOLDER_DEPTH} folders deep; give a folder nearer the recordings")
+    prefix = "" if folder.shown == "." else folder.shown.rstrip(os.sep) + os.sep
+    with os.scandir(folder.location) as listing:
+        entries = sorted(listing, key=lambda entry: natural_order(entry.name))
+    for entry in entries:
+        name = entry.name
+        file = InputFile(prefix + name, entry.path, name, folder.options, folder.folder_label)
+        if entry.is_dir() and not name.startswith(_NOT_RECORDINGS):
+            file.folder_label = folder.folder_label or name
+            yield from _walk(file, depth + 1, visited)
+        elif entry.is_file() or not file.path.exists():  # a broken link is reported, a pipe is not
+            yield file

@@ -1,0 +1,1 @@
+"""One module a file format; `recordings.registry` says which files each one takes."""

@@ -1,0 +1,63 @@
+"""Bare interleaved samples within a file: the body of raw IQ, SigMF and WAV alike."""
+
+import logging
+from typing import NamedTuple
+
+from radioprint.recordings.input_file import InputFile
+from radioprint.recordings.sample_types import SampleType
+from radioprint.recordings.samples import StoredSamples
+from radioprint.recordings.stored import FileArray
+from radioprint.text import printable
+
+logger = logging.getLogger(__name__)
+
+
+class Extent(NamedTuple):
+    """A run of bytes in a file."""
+
+    location: str
+    offset: int
+    size: int
+
+
+def count_samples(file: InputFile, size: int, kind: SampleType, channels: int = 1) -> int:
+    """The samples in `size` bytes of each channel; empty and cut data are refused."""
+    if size <= 0:
+        raise file.error("it is empty, with no samples; record it again")
+    count, spare = divmod(size, kind.bytes_per_sample * channels)
+    if spare:
+        raise file.error(
+            f"truncated in mid-sample: {size} bytes are no whole number of {kind.name} samples; "
+            f"copy it again, cut off the last {spare} bytes, or give its real type with --dtype"
+        )
+    return count
+
+
+def interleaved(
+    extent: Extent, kind: SampleType, channels: int = 1, channel: int = 0
+) -> StoredSamples:
+    """One channel of the samples in `extent`."""
+    width, size = kind.component.itemsize, kind.bytes_per_sample
+    count = extent.size // (size * channels)
+    stored = FileArray(
+        extent.location,
+        extent.offset + channel * size,
+        kind.component,
+        (count, size // width),
+        (size * channels, width),
+    )
+    return StoredSamples(stored, kind, (0, 1), (count,))
+
+
+def choose_channel(file: InputFile, channels: int) -> int:
+    """The channel that ``--key`` names, else the first. All hold the same bursts."""
+    key = file.options.key
+    if channels == 1:
+        return 0
+    if key is None:
+        shown = printable(file.shown)
+        logger.warning("%s has %d channels: reading channel 0; --key chooses", shown, channels)
+        return 0
+    if key not in map(str, range(channels)):
+        raise file.error(f"it has no channel {key!r}; give --key a number from 0 to {channels - 1}")
+    return int(key)

@@ -1,0 +1,140 @@
+"""`read`: the one way in for files, folders and arrays."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from radioprint import progress
+from radioprint.errors import InputError
+from radioprint.recordings.folders import files_in, note_strays
+from radioprint.recordings.formats.raw import read_raw
+from radioprint.recordings.input_file import InputFile, ReadOptions
+from radioprint.recordings.recording import Recording
+from radioprint.recordings.registry import FORMATS, formats_of, reader_at
+from radioprint.recordings.sample_types import sample_type
+from radioprint.recordings.samples import samples_of
+from radioprint.units import Hertz, parse_hertz
+
+OneSource: TypeAlias = str | os.PathLike[str] | np.ndarray | Recording
+Source: TypeAlias = OneSource | Iterable[OneSource]
+"""A file, a folder, an array or a `Recording`, or several of these."""
+
+
+def read(
+    source: Source,
+    *,
+    rate: Hertz | None = None,
+    frequency: Hertz | None = None,
+    dtype: str | None = None,
+    key: str | None = None,
+) -> list[Recording]:
+    """Open recordings, in the order given; their samples stay on disk until they are sliced.
+
+    `rate`, `frequency` and the sample type `dtype` beat a file's metadata, which beats its name.
+    `key` chooses among the arrays or channels of a file that holds several.
+    """
+    options = ReadOptions(
+        parse_hertz(rate, "the sample rate"),
+        parse_hertz(frequency, "the frequency"),
+        None if dtype is None else sample_type(str(dtype)),
+        None if key is None else str(key),
+    )
+    parts: list[InputFile | Recording] = []
+    strays: list[InputFile] = []
+    for one in _listed(source):
+        if isinstance(one, str | os.PathLike):
+            files, passed_over = _files_at(one, options)
+            parts += files
+            strays += passed_over
+        else:
+            parts.append(_in_memory(one, options))
+    found, companions = _read_files(parts)
+    note_strays([file for file in strays if file.location not in companions])
+    return [recording for recordings in found for recording in recordings]
+
+
+def _listed(source: Source) -> list:
+    if isinstance(source, str | bytes | np.ndarray) or not isinstance(source, Iterable):
+        return [source]
+    sources = [source] if hasattr(source, "__array__") else list(source)
+    if not sources:
+        raise InputError("no recordings were given; pass a file, a folder or an array")
+    return sources
+
+
+def _in_memory(source: object, options: ReadOptions) -> Recording:
+    if isinstance(source, Recording):
+        return _with_flags(source, options)
+    if not hasattr(source, "__array__"):
+        raise InputError(f"cannot read a {type(source).__name__}; pass a path or a NumPy array")
+    array = np.asarray(source).view()
+    array.flags.writeable = False  # slices may be views, and the array is the caller's
+    return InputFile("array", "", "", options).recording(samples_of(array, "the array"))
+
+
+def _with_flags(recording: Recording, options: ReadOptions) -> Recording:
+    if options.sample_rate_hz is None and options.frequency_hz is None:
+        return recording
+    return replace(
+        recording,
+        sample_rate_hz=options.sample_rate_hz or recording.sample_rate_hz,
+        frequency_hz=options.frequency_hz or recording.frequency_hz,
+    )
+
+
+def _files_at(
+    given: str | os.PathLike[str], options: ReadOptions
+) -> tuple[list[InputFile], list[InputFile]]:
+    """The files that a path stands for, and the stray ones beside them."""
+    if not os.fspath(given) or "\0" in os.fspath(given):
+        raise InputError(f"{given!r} is not a path; name a recording or a folder")
+    path = Path(given)
+    with _system_errors(str(path)):
+        if not path.exists() and Path(f"{path}.sigmf-meta").exists():
+            path = Path(f"{path}.sigmf-meta")
+        file = InputFile(str(path), str(path.absolute()), path.name, options)
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
+            return files_in(file)
+    if not stat.S_ISREG(mode):
+        raise file.error("a pipe or a device, not a file; save it to a file, or use `watch`")
+    return [file], []
+
+
+def _read_files(parts: list[InputFile | Recording]) -> tuple[list[list[Recording]], set[str]]:
+    """Return each part's recordings, and the locations that were read as part of another file."""
+    found = [[part] if isinstance(part, Recording) else [] for part in parts]
+    files = [(formats_of(p), at, p) for at, p in enumerate(parts) if isinstance(p, InputFile)]
+    files.sort(key=lambda entry: entry[0][0] if entry[0] else len(FORMATS))
+    companions: set[str] = set()
+    for places, at, file in progress.track(files, "Opening recordings", len(files)):
+        if file.location not in companions:
+            with _system_errors(file.shown):
+                found[at] = _read_file(file, places)
+            companions |= file.companions
+    return found, companions
+
+
+def _read_file(file: InputFile, places: list[int]) -> list[Recording]:
+    for place in places:
+        if (recordings := reader_at(place)(file)) is not None:
+            return recordings
+    return read_raw(file)
+
+
+@contextmanager
+def _system_errors(shown: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{shown}: no such file or folder; check the path") from error
+    except OSError as error:
+        raise InputError(
+            f"{shown} cannot be read ({error}); check the path and its permissions"
+        ) from error
