@@ -1,0 +1,179 @@
+"""Receiving samples in the background: reconnecting, and counting what goes missing."""
+
+import logging
+import math
+import threading
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+from radioprint.errors import InputError
+from radioprint.live.backlog import Backlog, Chunk
+from radioprint.live.sources import Delivery, Source
+
+logger = logging.getLogger(__name__)
+
+_LOCAL_BACKLOG_BYTES, _NETWORK_BACKLOG_BYTES = 8 << 20, 48 << 20
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 8.0
+_DROP_NOTE_INTERVAL_S = 10.0
+_LARGEST_GAP = 2**40  # hours of samples at any rate; a larger jump is a sender that started anew
+
+
+@dataclass
+class Health:
+    """How the source is doing. Only the receiving thread changes it."""
+
+    state: str = "connecting"
+    """``connecting``, ``receiving``, ``reconnecting`` or ``ended``."""
+    problem: str | None = None
+    """Why the source is being reconnected."""
+    samples: int = 0
+    dropped_samples: int = 0
+    reconnects: int = 0
+
+
+class Intake:
+    """Fills `backlog` from `source` until the input ends or the backlog is closed."""
+
+    def __init__(
+        self, source: Source, sample_bytes: int, sample_rate_hz: float, stall_s: float
+    ) -> None:
+        self.source = source
+        self.backlog = Backlog(
+            _NETWORK_BACKLOG_BYTES if source.is_network else _LOCAL_BACKLOG_BYTES
+        )
+        self.health = Health()
+        self.failure: Exception | None = None
+        """What ended the input, if it did not simply end."""
+        self._sample_bytes, self._sample_rate_hz = sample_bytes, sample_rate_hz
+        self._stall_s = stall_s
+        self._position = self._connection = 0
+        self._partial_sample = b""
+        self._expected_offset: int | None = None
+        self._on_air_until = 0.0
+        self._drop_noted_at = -math.inf
+        self._stopping = threading.Event()
+        # A daemon, because nothing can interrupt a read of standard input.
+        self._thread = threading.Thread(target=self._run, name="radioprint-intake", daemon=True)
+
+    def start(self) -> None:
+        """Begin receiving."""
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Receive no more, and let go of a network source."""
+        self._stopping.set()
+        self.backlog.close()
+        if self.source.is_network and self._thread.is_alive():
+            self._thread.join(timeout=1.0)
+
+    def _run(self) -> None:
+        try:
+            if self.source.is_network:
+                self._stay_connected()
+            else:
+                self._receive()
+        except Exception as error:
+            self.failure = error
+        finally:
+            self.health.state = "ended"
+            self.backlog.close()
+
+    def _stay_connected(self) -> None:
+        pause_s = _FIRST_PAUSE_S
+        while not self._stopping.is_set():
+            began, position = time.monotonic(), self._position
+            problem = self._connect_once()
+            if self._stopping.is_set():
+                return
+            self._note_loss(problem)
+            # A server that sends a little and hangs up, again and again, earns no fresh start.
+            if self._position > position and time.monotonic() - began > pause_s:
+                pause_s = _FIRST_PAUSE_S
+            self._stopping.wait(pause_s)
+            pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+
+    def _connect_once(self) -> str:
+        """Receive for as long as one connection lasts, and say what ended it."""
+        try:
+            self._receive()
+        except InputError as error:
+            if not self.health.samples:
+                raise  # the wrong address, rather than a server in trouble
+            return str(error)
+        except OSError as error:
+            return error.strerror or str(error)
+        return "the connection was closed"
+
+    def _receive(self) -> None:
+        heard_at = time.monotonic()
+        with closing(self.source.deliveries()) as deliveries:
+            for delivery in deliveries:
+                if self._stopping.is_set():
+                    return
+                if delivery.data:
+                    self._note_arrival()
+                    self._queue(self._whole_samples(delivery))
+                    heard_at = time.monotonic()
+                elif time.monotonic() - heard_at > self._stall_s:
+                    raise TimeoutError(f"no samples for {self._stall_s:g} s")
+
+    def _whole_samples(self, delivery: Delivery) -> bytes | memoryview:
+        data, offset = delivery
+        if offset is not None:
+            self._follow_offset(offset, len(data) // self._sample_bytes)
+        elif self._partial_sample:
+            data = self._partial_sample + data
+        whole = len(data) - len(data) % self._sample_bytes
+        self._partial_sample = bytes(data[whole:])
+        return data[:whole]
+
+    def _follow_offset(self, offset: int, samples: int) -> None:
+        gap = 0 if self._expected_offset is None else offset - self._expected_offset
+        if 0 < gap < _LARGEST_GAP:
+            self._position += gap
+            self._note_drop(gap, "they were lost before they arrived")
+        elif gap:
+            self._connection += 1
+        self._expected_offset = offset + samples
+
+    def _queue(self, data: bytes | memoryview) -> None:
+        samples = len(data) // self._sample_bytes
+        chunk = Chunk(data, self._position, self._position + samples, self._connection, time.time())
+        self._position += samples
+        self.health.samples += samples
+        if dropped := self.backlog.put(chunk, self._patience_s(samples)):
+            self._note_drop(dropped, "they come faster than they are judged and written")
+
+    def _patience_s(self, samples: int) -> float | None:
+        """How long to wait for room. A replay can wait as far as it runs ahead; a radio cannot."""
+        if not self.source.is_network:
+            return None
+        now = time.monotonic()
+        if not self.backlog.samples:
+            self._on_air_until = now
+        self._on_air_until += samples / self._sample_rate_hz
+        return max(self._on_air_until - now, 0.0) if self.source.can_wait else 0.0
+
+    def _note_arrival(self) -> None:
+        if self.health.state == "reconnecting":
+            self.health.reconnects += 1
+            logger.info("%s: reconnected", self.source.name)
+        self.health.state, self.health.problem = "receiving", None
+
+    def _note_loss(self, problem: str) -> None:
+        if problem != self.health.problem:
+            logger.warning("%s: %s; reconnecting", self.source.name, problem)
+        if self.health.state == "receiving":
+            self.health.state = "reconnecting"
+            self._connection += 1
+            self._partial_sample = b""
+            self._queue(b"")  # releases the bursts that were waiting for later samples
+        self.health.problem = problem
+
+    def _note_drop(self, samples: int, cause: str) -> None:
+        self.health.dropped_samples += samples
+        if time.monotonic() - self._drop_noted_at >= _DROP_NOTE_INTERVAL_S:
+            self._drop_noted_at = time.monotonic()
+            total = self.health.dropped_samples
+            logger.warning("%s: %d samples dropped so far; %s", self.source.name, total, cause)

@@ -1,0 +1,60 @@
+"""Samples from this machine: standard input, an open binary file, or a program's own arrays."""
+
+import os
+import sys
+from collections.abc import Generator, Iterable
+from contextlib import suppress
+from io import IOBase
+from typing import IO
+
+import numpy as np
+
+from radioprint.errors import InputError
+from radioprint.live.sources.source import Delivery, Source
+
+_READ_BYTES = 1 << 20
+
+
+class Pipe(Source):
+    """Raw samples from an open binary file, which is never searched or closed."""
+
+    is_network = False
+
+    def __init__(self, file: IO[bytes] | IOBase, sample_type: str, name: str = "stream") -> None:
+        self.name, self.sample_type = name, sample_type
+        # A buffered file's `read` would wait for a full count, and hold verdicts back meanwhile.
+        self._read = getattr(file, "read1", file.read)
+
+    def deliveries(self) -> Generator[Delivery, None, None]:
+        while data := self._read(_READ_BYTES):
+            yield Delivery(data)
+
+
+class Arrays(Source):
+    """Complex samples in arrays of any length, such as an SDR driver's buffers."""
+
+    name, sample_type, is_network = "array", "cf32", False
+
+    def __init__(self, arrays: Iterable[np.ndarray]) -> None:
+        self._arrays = arrays
+
+    def deliveries(self) -> Generator[Delivery, None, None]:
+        step = _READ_BYTES // np.dtype(np.complex64).itemsize
+        for iq in self._arrays:
+            if np.ndim(iq) != 1 or not np.iscomplexobj(iq):
+                raise InputError("watch takes 1-D complex arrays; give cut bursts to identify")
+            for first in range(0, len(iq), step):
+                yield Delivery(np.asarray(iq[first : first + step], "<c8").tobytes())
+
+
+def standard_input() -> IO[bytes]:
+    """Standard input without Python's buffer, whose lock a waiting thread would hold at exit."""
+    if sys.stdin is None or sys.stdin.isatty():
+        raise InputError("nothing is piped into standard input; try rtl_sdr ... - | radioprint ...")
+    descriptor = sys.stdin.fileno()
+    with suppress(ImportError, AttributeError, OSError):  # only Linux pipes can be widened
+        import fcntl
+
+        os.set_blocking(descriptor, True)
+        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _READ_BYTES)
+    return open(descriptor, "rb", buffering=0, closefd=False)
