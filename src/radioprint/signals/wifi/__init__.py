@@ -1,0 +1,5 @@
+"""Wi-Fi (802.11a/g/n and later), fingerprinted on the legacy preamble."""
+
+from radioprint.signals.wifi.front_end import WiFi
+
+__all__ = ["WiFi"]

@@ -1,0 +1,74 @@
+"""Which Wi-Fi channel a burst is on, and bringing it to 0 Hz at 20 MS/s."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from radioprint.signals.front_end import Tuning
+from radioprint.signals.wifi.waveform import HALF_BAND_HZ, RATE_HZ
+
+_CHANNELS_HZ = 1e6 * np.r_[2412:2473:5, 2484, 4910:7120:5]
+_CHANNEL_SPACING_HZ = 5e6
+_KERNEL_REACH = 8
+"""Half the length of the resampling filter, in samples of `RATE_HZ`."""
+
+
+def nominal_channel_hz(frequency_hz: float | None) -> float | None:
+    """The channel that a receiver tuned here is meant to hear; off the plan, its own frequency."""
+    if frequency_hz is None:
+        return None
+    nearest_hz = float(_CHANNELS_HZ[np.argmin(np.abs(_CHANNELS_HZ - frequency_hz))])
+    return nearest_hz if _fits(nearest_hz - frequency_hz, RATE_HZ) else frequency_hz
+
+
+@lru_cache(maxsize=64)
+def channel_offsets_hz(tuning: Tuning, home_hz: float | None) -> np.ndarray:
+    """The channels that lie whole within a recording, counted from its centre."""
+    if tuning.frequency_hz is None:
+        return np.zeros(1)
+    # Of candidates too close to tell apart, the gallery's own wins, then the channel plan.
+    candidates_hz = np.r_[home_hz or [], _CHANNELS_HZ, tuning.frequency_hz] - tuning.frequency_hz
+    offsets_hz: list[float] = []
+    for offset_hz in candidates_hz[_fits(candidates_hz, tuning.sample_rate_hz)]:
+        if all(abs(offset_hz - taken_hz) > _CHANNEL_SPACING_HZ / 3 for taken_hz in offsets_hz):
+            offsets_hz.append(offset_hz)
+    return np.array(offsets_hz)
+
+
+def busiest_offset_hz(
+    windows: np.ndarray, offsets_hz: np.ndarray, sample_rate_hz: float
+) -> np.ndarray:
+    """For each row, the one of `offsets_hz` whose band holds the most power."""
+    if len(offsets_hz) == 1:
+        return np.full(len(windows), offsets_hz[0])
+    power = np.abs(np.fft.fft(windows - windows.mean(axis=1, keepdims=True))) ** 2
+    bins_hz = np.fft.fftfreq(windows.shape[1], 1 / sample_rate_hz)
+    in_band = np.abs(bins_hz[:, None] - offsets_hz) < HALF_BAND_HZ
+    return offsets_hz[np.argmax(power @ in_band.astype(np.float32), axis=1)]
+
+
+def at_working_rate(windows: np.ndarray, sample_rate_hz: float, length: int) -> np.ndarray:
+    """The first `length` samples of each row at 20 MS/s, without the neighbouring channels."""
+    if sample_rate_hz == RATE_HZ:
+        return windows[:, :length]
+    kernel = _resampling_matrix(sample_rate_hz, windows.shape[1], length)
+    resampled = np.empty((len(windows), length), np.complex64)
+    resampled.real = np.ascontiguousarray(windows.real) @ kernel
+    resampled.imag = np.ascontiguousarray(windows.imag) @ kernel
+    return resampled
+
+
+def _fits(offset_hz: np.ndarray | float, sample_rate_hz: float) -> np.ndarray:
+    return np.abs(offset_hz) + HALF_BAND_HZ <= sample_rate_hz / 2
+
+
+@lru_cache(maxsize=8)
+def _resampling_matrix(sample_rate_hz: float, length_in: int, length_out: int) -> np.ndarray:
+    """A windowed sinc for any ratio. On short windows one product beats a polyphase filter."""
+    step = RATE_HZ / sample_rate_hz
+    distance = np.arange(length_in)[:, None] * step - np.arange(length_out)
+    near = np.abs(distance) < _KERNEL_REACH
+    taper = np.i0(4.5 * np.sqrt(1 - (distance[near] / _KERNEL_REACH) ** 2)) / np.i0(4.5)
+    kernel = np.zeros(distance.shape, np.float32)
+    kernel[near] = step * np.sinc(distance[near]) * taper
+    return kernel

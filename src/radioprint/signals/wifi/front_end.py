@@ -1,0 +1,134 @@
+"""The Wi-Fi front end: detect, align, fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from radioprint.errors import InputError
+from radioprint.signals.bursts import Bursts
+from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
+from radioprint.signals.wifi import residual
+from radioprint.signals.wifi.alignment import align
+from radioprint.signals.wifi.channels import channel_offsets_hz, nominal_channel_hz
+from radioprint.signals.wifi.detection import first_short_field, period_samples, short_fields
+from radioprint.signals.wifi.features import feature_list, feature_values
+from radioprint.signals.wifi.fit import Fit, fits
+from radioprint.signals.wifi.waveform import PREAMBLE, RATE_HZ, SHORT_FIELD
+from radioprint.units import format_hertz
+
+_NO_PREAMBLE = "no Wi-Fi preamble"
+_FASTEST_RATE_HZ = 1e9
+_LONGEST_CUT_S = 200e-6
+_BATCH = 256
+"""Bursts measured together: enough to amortise each call, few enough to stay in the cache."""
+_LEAST_SNR = 1.5
+_LEAST_FLATNESS = 0.15
+
+
+@dataclass(frozen=True)
+class WiFi(FrontEnd):
+    """Measures the legacy preamble that opens every 802.11 OFDM packet."""
+
+    name: ClassVar[str] = "wifi"
+    usual_rate_hz: ClassVar[float | None] = RATE_HZ
+
+    @classmethod
+    def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
+        front_end = cls(tuning.sample_rate_hz, nominal_channel_hz(tuning.frequency_hz), **options)
+        front_end._check(tuning)
+        return front_end
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return feature_list(self.frequency_hz)
+
+    @property
+    def residual_shape(self) -> tuple[int, ...]:
+        return (residual.VALUES,)
+
+    def longest_cut(self, tuning: Tuning) -> int:
+        return round(_LONGEST_CUT_S * tuning.sample_rate_hz)
+
+    def is_cut(self, iq: np.ndarray, tuning: Tuning) -> bool:
+        """Packets can follow each other with hardly a gap, so a cut must also hold only one."""
+        return super().is_cut(iq, tuning) and len(self.search(tuning).find(iq, 0, len(iq))) == 1
+
+    def measure(self, cuts: np.ndarray, tuning: Tuning) -> Bursts:
+        self._check(tuning)
+        count, length = cuts.shape
+        if not count or length <= SHORT_FIELD * tuning.sample_rate_hz / RATE_HZ:
+            return self.unusable(count, "too short for a Wi-Fi preamble")
+        parts = []
+        for first in range(0, count, _BATCH):
+            batch = cuts[first : first + _BATCH]
+            near = first_short_field(batch, tuning.sample_rate_hz)
+            parts.append(self.measure_near(batch, np.arange(len(batch)), near, tuning))
+        return replace(Bursts.join(parts), start=np.arange(count), length=np.full(count, length))
+
+    def search(self, tuning: Tuning) -> Search:
+        self._check(tuning)
+        return _PreambleSearch(self, tuning)
+
+    def measure_near(
+        self, source: np.ndarray, rows: np.ndarray, near: np.ndarray, tuning: Tuning
+    ) -> Bursts:
+        """Measure the preambles that start near samples `near` of rows `rows` of 2-D `source`."""
+        offsets_hz = channel_offsets_hz(tuning, self.frequency_hz)
+        preambles = align(source, rows, near, tuning.sample_rate_hz, offsets_hz)
+        bursts = self.unusable(len(rows), _NO_PREAMBLE)
+        for fit in fits(preambles):
+            real = _is_preamble(fit)
+            found = fit.rows[real]
+            bursts.features[found] = feature_values(fit.terms, preambles.cfo_hz[fit.rows])[real]
+            bursts.residual[found] = residual.residual(fit)[real]
+            bursts.snr_db[found] = 10 * np.log10(fit.snr[real])
+            bursts.level_db[found] = 10 * np.log10(preambles.power[found])
+            bursts.noise[found] = fit.noise[real]
+            bursts.skipped[found] = None
+        if self.frequency_hz and tuning.frequency_hz:
+            # One crystal is off by the same fraction on every channel.
+            bursts.features[:, 0] *= self.frequency_hz / (
+                tuning.frequency_hz + preambles.channel_hz
+            )
+        start = np.maximum(preambles.start, 0)
+        end = preambles.start + round(PREAMBLE * tuning.sample_rate_hz / RATE_HZ)
+        return replace(bursts, start=start, length=np.minimum(end, source.shape[1]) - start)
+
+    def _check(self, tuning: Tuning) -> None:
+        if not RATE_HZ <= tuning.sample_rate_hz <= _FASTEST_RATE_HZ:
+            rates_hz = (tuning.sample_rate_hz, self.sample_rate_hz, RATE_HZ, _FASTEST_RATE_HZ)
+            given, own, least, most = (format_hertz(rate_hz, "S/s") for rate_hz in rates_hz)
+            enrolled = "" if own == given else f" (the gallery's rate is {own})"
+            raise InputError(
+                f"Wi-Fi needs {least} to {most}, not {given}{enrolled}; "
+                "correct --rate, record again, or enroll with --signal generic"
+            )
+
+
+class _PreambleSearch(Search):
+    """Blocks and context are whole short periods, so that all blocks share one grid of them."""
+
+    def __init__(self, front_end: WiFi, tuning: Tuning) -> None:
+        self._front_end = front_end
+        self._tuning = tuning
+        period = period_samples(tuning.sample_rate_hz)
+        self.block = 16384 * period  # 13 ms
+        self.before = 16 * period
+        self.after = 32 * period
+
+    def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
+        near = short_fields(iq, self._tuning.sample_rate_hz)
+        near = near[(np.maximum(near, 0) >= first) & (near < stop)]
+        if not len(near):
+            return self._front_end.unusable(0)
+        bursts = self._front_end.measure_near(iq[None], np.zeros_like(near), near, self._tuning)
+        return bursts[bursts.usable]
+
+
+def _is_preamble(fit: Fit) -> np.ndarray:
+    """The ideal preamble must explain most of the burst, through a channel wider than a tone."""
+    power = np.abs(fit.response) ** 2
+    wide = power.mean(axis=1) ** 2 > _LEAST_FLATNESS * np.mean(power**2, axis=1)
+    return wide & (fit.snr > _LEAST_SNR)

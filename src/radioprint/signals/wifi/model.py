@@ -1,0 +1,86 @@
+"""What a flawed preamble looks like after any channel of a given length.
+
+To first order a transmitter sends the ideal preamble plus a small multiple of each of `TERMS`, and
+the channel acts on them all alike. Everything here that does not depend on the burst is worked
+out once, so that a batch of bursts costs a few matrix products.
+"""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+
+from radioprint.signals.wifi.waveform import PERIOD, PREAMBLE, preamble, subcarrier_waves
+
+TERMS = ("slope", "image", "cubic", "leakage", "ramp", "settling")
+RAMP_DECAY = 8.0
+SETTLING_DECAY = 32.0
+REACHES = ((-2, 3), (-3, 8), (-5, 16), (-9, 30))
+"""The channel lengths on offer: earliest and latest path, in samples from the start."""
+STEADY_FROM = 2 * PERIOD
+"""The channel is estimated from here on, where the turn-on ramp cannot pass for an echo."""
+
+_OVERSAMPLING = 2
+_LOOP = 384
+_WEAKEST_SHAPE = 0.01
+_DAMPING = 0.03
+
+
+@dataclass(frozen=True)
+class Model:
+    """Matrices for one stretch of the preamble and one channel length.
+
+    A channel is a few coordinates, each the weight of one shape that such a channel can give the
+    ideal preamble.
+    """
+
+    estimator: np.ndarray
+    """(samples, coordinates): from a burst to its channel. Orthonormal."""
+    shapes: np.ndarray
+    """(coordinates, samples): all that the channel alone can explain. Orthonormal."""
+    terms: np.ndarray
+    """(coordinates, terms * samples): each term through the channel, less what `shapes` explain."""
+    response: np.ndarray
+    """(coordinates, subcarriers): the channel's gain at each subcarrier."""
+
+
+@lru_cache(maxsize=128)
+def model(begin: int, end: int, reach: tuple[int, int]) -> Model:
+    """The model of samples `begin` to `end` of the preamble."""
+    delays = np.arange(reach[0] * _OVERSAMPLING, reach[1] * _OVERSAMPLING + 1)
+    waves = _waves()[:, np.arange(begin, end) * _OVERSAMPLING - delays[:, None]]
+    steady = waves[0] * (np.arange(begin, end) >= STEADY_FROM)
+    paths, strength, steady_shapes = np.linalg.svd(steady, full_matrices=False)
+    kept = strength > _WEAKEST_SHAPE * strength[0]
+    # Weak shapes lie at the band's edges; undamped, their noise would swamp the response there.
+    gain = strength / (strength**2 + (_DAMPING * strength[0]) ** 2)
+    paths = (paths * gain)[:, kept].conj().T
+    shapes = np.linalg.qr((paths @ waves[0]).T).Q.T
+    terms = paths @ waves[1:]
+    terms -= terms @ shapes.conj().T @ shapes
+    matrices = (
+        steady_shapes[kept].conj().T,
+        shapes,
+        terms.transpose(1, 0, 2).reshape(len(paths), -1),
+        paths @ subcarrier_waves(-delays / _OVERSAMPLING),
+    )
+    return Model(*(np.ascontiguousarray(matrix, np.complex64) for matrix in matrices))
+
+
+@cache
+def _waves() -> np.ndarray:
+    """The preamble and then each term, oversampled and band-limited as a receiver leaves them."""
+    time = np.arange(_LOOP * _OVERSAMPLING) / _OVERSAMPLING
+    ideal = preamble(time)
+    power = np.abs(ideal) ** 2
+    terms = {
+        "slope": ideal * (time / PREAMBLE - 0.5),
+        "image": ideal.conj(),
+        "cubic": ideal * (power - np.sum(power**2) / np.sum(power)),
+        "leakage": time < PREAMBLE,
+        "ramp": ideal * np.exp(-time / RAMP_DECAY),
+        "settling": ideal * np.exp(-time / SETTLING_DECAY),
+    }
+    cycles_per_sample = np.abs(np.fft.fftfreq(len(time), 1 / _OVERSAMPLING))
+    passband = np.interp(cycles_per_sample, [0.43, 0.5], [1, 0])
+    return np.fft.ifft(np.fft.fft([ideal, *(terms[name] for name in TERMS)]) * passband)

@@ -1,0 +1,57 @@
+"""What the fit leaves over, referred back to the transmitter so that the channel drops out."""
+
+from functools import cache
+
+import numpy as np
+
+from radioprint.signals.wifi.fit import Fit
+from radioprint.signals.wifi.waveform import (
+    LONG_TONES,
+    PERIOD,
+    PREAMBLE,
+    SHORT_FIELD,
+    SHORT_TONES,
+    subcarrier_waves,
+)
+
+_SHORT = np.flatnonzero(SHORT_TONES)
+_LONG = np.flatnonzero(LONG_TONES)
+_TONES = np.concatenate([_SHORT, _LONG])
+_PERIODS = PREAMBLE // PERIOD
+_FADE_FLOOR = 0.1
+"""Subcarriers this far under the mean power are no longer lifted in full."""
+_PERCENT = 100
+
+VALUES = 2 * (len(_TONES) + _PERIODS)
+
+
+def residual(fit: Fit) -> np.ndarray:
+    """Relative errors in per cent, real beside imaginary: float32 (bursts, VALUES).
+
+    First comes the error of each subcarrier in the short and in the long field, which holds
+    whatever distorts the waveform; then the error of the gain in each period, which holds
+    whatever varies with time.
+    """
+    stretch = slice(fit.begin, fit.begin + fit.error.shape[1])
+    power = np.abs(fit.response) ** 2
+    mean_power = power.mean(axis=1, keepdims=True) + np.float32(1e-9)
+    equaliser = fit.response.conj() / (power + _FADE_FLOOR * mean_power)
+    by_tone = fit.error @ _tone_analysis()[stretch] * equaliser[:, _TONES]
+    by_period = (fit.error * fit.signal.conj()) @ _period_means()[stretch] / mean_power
+    return _PERCENT * np.concatenate([by_tone, by_period], axis=1).view(np.float32)
+
+
+@cache
+def _tone_analysis() -> np.ndarray:
+    """(samples, tones): correlates each field with each of its ideal subcarriers."""
+    time = np.arange(PREAMBLE)
+    waves = subcarrier_waves(time)
+    short = waves[:, _SHORT] * SHORT_TONES[_SHORT] * (time < SHORT_FIELD)[:, None]
+    long = waves[:, _LONG] * LONG_TONES[_LONG] * (time >= SHORT_FIELD)[:, None]
+    tones = np.hstack([short, long])
+    return (tones.conj() / np.linalg.norm(tones, axis=0) / SHORT_FIELD**0.5).astype(np.complex64)
+
+
+@cache
+def _period_means() -> np.ndarray:
+    return np.repeat(np.eye(_PERIODS, dtype=np.complex64), PERIOD, axis=0) / PERIOD
