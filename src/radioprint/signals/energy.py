@@ -13,8 +13,9 @@ FRAME = 16
 """Samples whose power is judged together."""
 
 _DROPOUT = 3 * FRAME
-_LONGEST_KEYING_GAP_S = 0.01
-_GAP_IN_PULSES = 20
+_LONGEST_GAP_S = 0.01  # within one on-off keyed message
+_GAP_IN_PULSES = 12
+_STEADY_FOR_S = 150e-6  # a key fob's carrier chirps, but little within this
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def is_signal(iq: np.ndarray, *, lenient: bool = False) -> bool:
     if len(iq) < 32 or not peak:
         return False
     iq /= peak
-    power = iq.real**2 + iq.imag**2
+    power = power_of(iq)
     if np.mean(power**2) / np.mean(power) ** 2 < min(1.7, 2 - 7 / len(iq) ** 0.5):  # noise: 2
         return True
     bins = 64 if len(iq) >= 1024 else 16
@@ -115,6 +116,16 @@ def is_signal(iq: np.ndarray, *, lenient: bool = False) -> bool:
     spectrum = np.sort(np.mean(np.abs(np.fft.fft(segments)) ** 2, axis=0))
     floor = spectrum[bins // (12 if lenient else 4)]
     return bool(spectrum.mean() > floor * (2.5 + 12 / len(segments)))
+
+
+def power_of(iq: np.ndarray) -> np.ndarray:
+    """The squared magnitude."""
+    return iq.real**2 + iq.imag**2
+
+
+def step_up(power: np.ndarray, threshold: float) -> int:
+    """The sample that best parts a stretch below `threshold` from one above it."""
+    return int(np.append(0, np.cumsum(power - threshold)).argmin())
 
 
 def _frame_power(frames: np.ndarray) -> tuple[np.ndarray, np.complex64]:
@@ -166,35 +177,34 @@ def _join_keying(
 ) -> list[Span]:
     """Join across dropouts, and across the far longer gaps between pulses of plain carrier."""
     joined: list[Span] = []
-    reach = 0.0
+    widths = count = 0
     for pulse in pulses:
-        plain = _is_plain_carrier(iq[pulse.start : pulse.stop] - dc)
-        gap = pulse.start - joined[-1].stop if joined else np.inf
-        if gap < _DROPOUT or (plain and gap < reach):
+        plain = _is_plain_carrier(iq[pulse.start : pulse.stop][:8192] - dc, sample_rate_hz)
+        reach = min(_GAP_IN_PULSES * widths / max(count, 1), _LONGEST_GAP_S * sample_rate_hz)
+        if joined and pulse.start - joined[-1].stop < max(plain * reach, _DROPOUT):
             joined[-1] = Span(joined[-1].start, pulse.stop)
         else:
             joined.append(pulse)
-            reach = 0.0
-        if plain:
-            longest = _LONGEST_KEYING_GAP_S * sample_rate_hz
-            reach = min(reach or longest, _GAP_IN_PULSES * (pulse.stop - pulse.start))
+            widths = count = 0
+        widths, count = widths + plain * (pulse.stop - pulse.start), count + plain
     return joined
 
 
-def _is_plain_carrier(pulse: np.ndarray) -> bool:
-    lag = min(len(pulse) // 3, 1024)
-    products = pulse[lag : lag + 8192] * pulse[:-lag][:8192].conj()
-    return bool(abs(products.sum()) > 0.7 * np.abs(products).sum())
+def _is_plain_carrier(pulse: np.ndarray, sample_rate_hz: float) -> bool:
+    """Whether the phase turns evenly. Two lags, since two tones can turn alike over one."""
+    longer = int(min(len(pulse) / 3, max(_STEADY_FOR_S * sample_rate_hz, FRAME)))
+    size = np.abs(pulse)
+    return all(
+        abs(np.vdot(pulse[:-lag], pulse[lag:])) > 0.6 * (size[:-lag] @ size[lag:])
+        for lag in (longer, int(0.61 * longer))
+    )
 
 
 def _sharpened(iq: np.ndarray, dc: np.complex64, span: Span) -> Span:
     """Move both ends from the grid of frames to the samples at which power rises and falls."""
     reach = min(8 * FRAME, span.stop - span.start)
-    head, tail = iq[span.start : span.start + reach], iq[span.stop - reach : span.stop][::-1]
-    start, stop = span.start + _rise(head - dc), span.stop - _rise(tail - dc)
+    head = power_of(iq[span.start : span.start + reach] - dc)
+    tail = power_of(iq[span.stop - reach : span.stop][::-1] - dc)
+    start = span.start + step_up(head[: 3 * FRAME], 0.4 * head.mean())
+    stop = span.stop - step_up(tail[: 3 * FRAME], 0.4 * tail.mean())
     return Span(start, stop) if start < stop else span
-
-
-def _rise(iq: np.ndarray) -> int:
-    power = iq.real**2 + iq.imag**2
-    return int(np.cumsum(np.append(0, power - 0.4 * power.mean()))[: 3 * FRAME].argmin())

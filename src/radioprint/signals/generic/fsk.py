@@ -1,0 +1,139 @@
+"""Two-level frequency keying with a continuous phase: FSK, GFSK, MSK and half-sine O-QPSK."""
+
+import numpy as np
+
+from radioprint.signals.energy import power_of
+from radioprint.signals.generic.baseband import Baseband
+from radioprint.signals.generic.clock import Clock, crossings, find_clock
+from radioprint.signals.generic.fit import Fit, fit_phase, mean_edges
+from radioprint.signals.generic.numerics import (
+    least_squares,
+    moving_mean,
+    quantile,
+    sample_at,
+    shifted,
+    unwrapped_phase,
+)
+
+_FEWEST_SYMBOLS = 12
+
+
+def fit_fsk(burst: Baseband) -> Fit | None:
+    """Decide the symbols, then fit the carrier and the deviation to the phase that they add up to.
+
+    The mean frequency would follow the share of ones in the message; this does not.
+    """
+    body = burst.body
+    settled = power_of(body[len(body) // 8 : -len(body) // 16])
+    if len(body) < 32 or np.mean(settled < 0.2) > 0.005 + 0.25 * burst.noise:
+        return None
+    phase = unwrapped_phase(body)
+    swing, middle, width = _two_levels(phase)
+    times, rising = crossings(swing, 0.3 * np.abs(swing).mean())
+    clock = find_clock(times + width / 2, rising)
+    if clock is None or len(body) < _FEWEST_SYMBOLS * clock.period:
+        return None
+    return _fit_symbols(burst, phase, middle, clock)
+
+
+def _two_levels(phase: np.ndarray) -> tuple[np.ndarray, float, int]:
+    """The frequency about its middle, averaged over the width at which two levels stand out best.
+
+    Also returns that middle, in radians a sample, and the width.
+    """
+    best_clarity, best = -1.0, (np.diff(phase), 0.0, 1)
+    for width in (2, 3, 5, 8, 14, 24, 40, 70, 120, 200):
+        if width > len(phase) // _FEWEST_SYMBOLS:
+            break
+        frequency = (phase[width:] - phase[:-width]) / width
+        middle = _middle(frequency)
+        swing = frequency - middle
+        clarity = np.abs(swing).sum() ** 2 / (len(swing) * (swing @ swing) + 1e-30)
+        if clarity > best_clarity:
+            best_clarity, best = clarity, (swing, middle, width)
+        elif best_clarity > 0.75:
+            break
+    return best
+
+
+def _middle(values: np.ndarray) -> float:
+    """Halfway between the means of the lower and the upper cluster."""
+    some = np.sort(values[:: 1 + len(values) // 256])
+    total, middle = values.sum(), (some[len(some) // 25] + some[-1 - len(some) // 25]) / 2
+    for _ in range(2):
+        high = values > middle
+        upper, count = values @ high, np.count_nonzero(high)
+        if count in (0, len(values)):
+            middle = total / len(values)
+        else:
+            middle = (upper / count + (total - upper) / (len(values) - count)) / 2
+    return float(middle)
+
+
+def _fit_symbols(burst: Baseband, phase: np.ndarray, middle: float, clock: Clock) -> Fit | None:
+    period = clock.period
+    borders = np.arange(clock.origin % period, len(phase) - 1, period)
+    gains = np.diff(sample_at(moving_mean(phase, int(period / 2)), borders))
+    symbols = np.where(gains > middle * period, 1.0, -1.0)
+    changes = np.diff(symbols)
+    # A Gaussian filter, and our own, spread each symbol into its neighbours.
+    terms = np.array([np.ones(len(gains)), symbols, np.append(changes, 0), np.append(0, changes)])
+    weights, sound = _robust_fit(terms, gains)
+    if np.count_nonzero(sound) < 0.8 * len(gains):
+        return None
+    # A wrong decision would leave a step in the phase from there on.
+    gains = np.where(sound, gains, weights @ terms)
+    fitted = fit_phase(borders[1:], np.cumsum(gains), np.cumsum(terms[1:], axis=1))
+    deviation = fitted.weights[0] / period  # radians a sample
+    if deviation <= 0:
+        return None
+    swing = (np.diff(phase) - 2 * np.pi * fitted.frequency) / deviation
+    image, leakage = _ripple(shifted(burst.body, fitted.frequency), swing)
+    return Fit(
+        modulation="fsk",
+        frequency=fitted.frequency,
+        wiped=np.exp(1j * fitted.error),
+        phase_error=fitted.error,
+        traits={
+            "symbol_rate_hz": burst.rate_hz / period,
+            "deviation_hz": deviation * burst.rate_hz / (2 * np.pi),
+            "image_pct": 100 * image,
+            "leakage_pct": 100 * leakage,
+        },
+        edges=_edges(swing, borders - 0.5, changes, period),
+    )
+
+
+def _robust_fit(terms: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights of the terms, and which symbols gained the phase that they should."""
+    weights = least_squares(terms, gains)
+    misses = np.abs(gains - weights @ terms)
+    weights = least_squares(terms, gains, (misses <= 4 * quantile(misses, 0.5)).astype(float))
+    misses = np.abs(gains - weights @ terms)
+    if quantile(misses, 0.5) > 0.22 * weights[1]:
+        return weights, np.zeros(len(gains), bool)
+    return weights, misses < 0.7 * weights[1]
+
+
+def _ripple(centred: np.ndarray, swing: np.ndarray) -> tuple[float, float]:
+    """The image and the leakage, which ripple the envelope twice and once a turn of the phase.
+
+    An echo tilts the envelope with the frequency instead, so that is fitted alongside.
+    """
+    settled = slice(len(swing) // 8, len(swing) - len(swing) // 32 - 1)
+    amplitude = np.abs(centred[settled])
+    turn = centred[settled] / (amplitude + np.float32(1e-9))
+    twice = turn * turn
+    ramp = np.linspace(-1, 1, len(turn))
+    terms = np.array([np.ones(len(turn)), twice.real, twice.imag, turn.real, turn.imag, ramp])
+    level, *ripples = least_squares(np.vstack([terms, swing[settled]]), amplitude)
+    level = max(level, 0.1)
+    return np.hypot(*ripples[:2]) / level, np.hypot(*ripples[2:4]) / level
+
+
+def _edges(
+    swing: np.ndarray, borders: np.ndarray, changes: np.ndarray, period: float
+) -> np.ndarray:
+    """Half a symbol each way, where the symbols beyond have little say."""
+    moves = np.flatnonzero(changes)
+    return mean_edges(swing, borders[moves + 1], changes[moves] > 0, period / 2)
