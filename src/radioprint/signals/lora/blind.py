@@ -1,0 +1,126 @@
+"""Locking on symbols that come without downchirps: a header, a payload or a bare preamble.
+
+In a window that is t chips late, symbol s peaks at s + t + offset. The peak's phase, in cycles,
+is s * round(t) / chips plus `offset` for each symbol gone by. Fitting both to the phases gives
+the offset to about a thousandth of a bin, but not its whole bins: those show only in the moment
+at which each sweep wraps from the top of the band to the bottom.
+"""
+
+import numpy as np
+
+from radioprint.signals.lora.baseband import Baseband
+from radioprint.signals.lora.chirp import (
+    centred,
+    dechirp,
+    phasor,
+    pick,
+    power,
+    running_sum,
+    upchirp,
+)
+from radioprint.signals.lora.lock import SYMBOLS, Lock, Sweeps
+
+_TRIAL_STARTS = 8
+_TRIAL_TURNS = np.arange(-14, 15) / 40
+"""How far, in bins, the turn from symbol to symbol may lie from where the peaks put the offset."""
+_HEADER_STEP = 4
+"""A header's symbols carry two bits fewer: each is 1 more than a multiple of 4."""
+_SEARCHED_SYMBOLS = 18
+"""Room for a run of symbols behind the remains of a preamble, sync word and downchirps."""
+
+
+def rising_edge(baseband: Baseband, chips: int) -> np.ndarray:
+    """The chip at which each row's power rises; 0 where the burst fills the row's start."""
+    heard = power(baseband.recorded[:, 0])
+    blocks = (
+        heard[:, : baseband.length // chips * chips].reshape(len(heard), -1, chips).mean(axis=2)
+    )
+    loudest = running_sum(blocks, 4).max(axis=1, keepdims=True) / 4
+    total = (heard - 0.55 * loudest).cumsum(axis=1)
+    loud = (blocks > 0.8 * loudest).argmax(axis=1)
+    total[np.arange(baseband.length) > (loud[:, None] + 1) * chips] = np.inf
+    return np.where(total.min(axis=1) < -0.3 * loudest[:, 0], total.argmin(axis=1) + 1.0, 0.0)
+
+
+def find_symbols(baseband: Baseband, edge: np.ndarray, chips: int) -> np.ndarray:
+    """Roughly where the first clear run of symbols starts, from each row's `edge` on."""
+    count = int(np.clip(baseband.length // chips + 1, SYMBOLS, _SEARCHED_SYMBOLS))
+    trials = (chips * np.arange(_TRIAL_STARTS) / _TRIAL_STARTS)[:, None] + [0, 0.5]
+    trials = trials.ravel() - chips // 2
+    clarity = np.empty((len(baseband), count, len(trials)), np.float32)
+    for column, trial in enumerate(trials):
+        windows = baseband.interpolated.symbols(edge + trial, count, chips)
+        clarity[..., column] = np.abs(np.fft.fft(windows * upchirp(chips).conj(), 2 * chips)).max(2)
+    runs = running_sum(clarity, SYMBOLS)
+    best = runs.max(axis=2)
+    symbol = (best >= 0.95 * best.max(axis=1, keepdims=True)).argmax(axis=1)
+    return edge + symbol * chips + trials[pick(runs.argmax(axis=2), symbol)]
+
+
+def lock_on_symbols(baseband: Baseband, start: np.ndarray, chips: int) -> Lock:
+    """Lock on symbols that begin near `start`, leaving the offset's whole bins to `settle`."""
+    source = baseband.interpolated if (start % 1).any() else baseband
+    windows = source.symbols(start, SYMBOLS, chips)
+    fraction = _common_fraction(dechirp(windows))
+    spectra = dechirp(windows, fraction)
+    peaks = np.abs(spectra).argmax(axis=2)
+    steps = np.arange(SYMBOLS)
+    gains = pick(spectra, peaks) * phasor(-fraction[:, None] * steps)
+
+    reach = chips // _TRIAL_STARTS - 1
+    delays = np.array(sorted(range(-reach, reach + 1), key=abs))
+    roots = phasor(-np.arange(chips) / chips)
+    delayed = gains[:, None] * roots[peaks[:, None] * delays[:, None] & (chips - 1)]
+    match = np.abs(delayed.reshape(-1, SYMBOLS) @ phasor(-np.outer(steps, _TRIAL_TURNS)))
+    match = match.reshape(len(start), len(delays), -1)
+    match *= (1 - 1e-4 * np.abs(delays, dtype=np.float32))[:, None]  # equal symbols fit any delay
+    delay, turn = np.divmod(match.reshape(len(start), -1).argmax(axis=1), len(_TRIAL_TURNS))
+    late = delays[delay, None]
+    starts = start[:, None] - late + chips * steps
+    return Lock(chips, starts, (peaks - late) % chips, fraction + _TRIAL_TURNS[turn])
+
+
+def settle(
+    baseband: Baseband, rough: Lock, edge: np.ndarray, usual: float
+) -> tuple[Lock, np.ndarray]:
+    """Refine a lock and find its offset's whole bins. Also returns the bins left in doubt.
+
+    At one sample a chip, the wraps leave no trace that a receiver's filter could not have made.
+    The offset is then known up to a multiple of some bins, and the one nearest `usual` is taken.
+    """
+    lock = Sweeps(baseband, rough).refined()
+    if baseband.oversampled:
+        seen = lock.moved(_move_by_wraps(baseband, lock))
+        return Sweeps(baseband, seen).refined(), np.zeros(len(baseband))
+
+    first = lock.symbols[:, 0]
+    header = ((lock.symbols - first[:, None]) % _HEADER_STEP == 0).all(axis=1)
+    doubt = np.where(header, _HEADER_STEP, 1)
+    by_values = first - 1 + doubt * np.rint((usual - lock.offset - (first - 1)) / doubt)
+    # A bare preamble begins with a whole upchirp, less than a chip before the power rises.
+    by_edge = centred(first - np.ceil(lock.starts[:, 0] - edge - 0.1), lock.chips)
+    move = np.where(lock.repeats, by_edge, by_values).astype(int)
+    return lock.moved(move), np.where(lock.repeats, 1, doubt)
+
+
+def _common_fraction(spectra: np.ndarray) -> np.ndarray:
+    """How far between two bins the peaks of each row lie."""
+    top = np.abs(spectra).argmax(axis=2)
+    below, middle, above = (pick(spectra, top + step) for step in (-1, 0, 1))
+    fractions = ((below - above) / (2 * middle - below - above + 1e-30)).real
+    return np.angle((power(middle) * phasor(fractions)).sum(axis=1)) / (2 * np.pi)
+
+
+def _move_by_wraps(baseband: Baseband, lock: Lock) -> np.ndarray:
+    """The whole bins, up to a quarter of the band, that put each wrap where it is seen.
+
+    A sample that comes a fraction of a chip late is turned by that fraction of a cycle if it is
+    put on the wrong side of the wrap, so the samples between the chips say most.
+    """
+    reach = lock.chips // 4
+    sweeps = Sweeps(baseband, lock, at=lock.starts + 0.5)
+    ratio = sweeps.ratio * (sweeps.gains.conj() * sweeps.present)[..., None]
+    turn = phasor(sweeps.lateness)[..., None]
+    later = (ratio[..., :reach] * (turn.conj() - 1)).real.sum(axis=1).cumsum(axis=1)
+    sooner = (ratio[..., : -reach - 1 : -1] * (turn - 1)).real.sum(axis=1).cumsum(axis=1)
+    return np.hstack([sooner[:, ::-1], np.zeros((len(ratio), 1)), later]).argmax(axis=1) - reach

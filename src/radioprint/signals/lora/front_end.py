@@ -1,0 +1,184 @@
+"""The LoRa front end."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from radioprint.signals.bursts import Bursts, text_column
+from radioprint.signals.front_end import CARRIER_OFFSET, Feature, FrontEnd, Search, Tuning
+from radioprint.signals.lora.baseband import Baseband
+from radioprint.signals.lora.channels import Channels
+from radioprint.signals.lora.chirp import Chirp
+from radioprint.signals.lora.fit import LEAST_SYMBOLS, Fits, fit_any
+from radioprint.signals.lora.lock import SYMBOLS
+from radioprint.signals.lora.packets import LONGEST_PACKET_SYMBOLS, Packet, PacketFinder
+from radioprint.signals.lora.shape import PROFILE_POINTS
+from radioprint.signals.lora.survey import survey
+
+_USUAL_FREQUENCY_HZ = 900e6
+_ROOM_FOR_ONE_PACKET = 24
+"""Symbols. No two packets fit into a file of this length."""
+_BLOCK_S = 0.03
+_BATCH_SAMPLES = 1 << 17
+"""Rows are measured in batches of about this size, which stay in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class LoRa(FrontEnd):
+    """Measures eight symbols of each burst: the preamble's last, where there is a preamble."""
+
+    name: ClassVar[str] = "lora"
+    usual_rate_hz: ClassVar[float | None] = 1e6
+    echo_delay_s: ClassVar[float] = 300e-9
+
+    sf: int = 7
+    """The spreading factor that is tried first."""
+    bandwidth_hz: float = 125e3
+    channel_offset_hz: float = 0.0
+    """How far above `frequency_hz` the first enrollment's channel lay."""
+    usual_cfo_hz: float = 0.0
+    """Where a cut leaves its offset in doubt by whole bins, the one nearest to this is taken."""
+
+    @classmethod
+    def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
+        """Find the spreading factor, the bandwidth and the channel, unless they are given."""
+        found = survey(examples, tuning.sample_rate_hz, **options)
+        return cls(tuning.sample_rate_hz, tuning.frequency_hz, **asdict(found))
+
+    @property
+    def lowest_rate_hz(self) -> float:
+        """One sample a chip."""
+        return self.bandwidth_hz
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        """Carrier offset, IQ imbalance and carrier leak."""
+        hertz_per_ppm = (self.frequency_hz or _USUAL_FREQUENCY_HZ) * 1e-6
+        return (
+            Feature(CARRIER_OFFSET, drift=0.02 * hertz_per_ppm, spread=2 * hertz_per_ppm),
+            Feature("iq_gain_db", drift=0.02, spread=0.1),
+            Feature("iq_phase_deg", drift=0.13, spread=0.7),
+            Feature("leak_i_percent", drift=0.12, spread=0.5),
+            Feature("leak_q_percent", drift=0.12, spread=0.5),
+        )
+
+    @property
+    def residual_shape(self) -> tuple[int, ...]:
+        """The error in amplitude along the sweep, then the error in phase."""
+        return (2 * PROFILE_POINTS,)
+
+    def longest_cut(self, tuning: Tuning) -> int:
+        """A packet with the longest payload."""
+        return int(LONGEST_PACKET_SYMBOLS * self._chirp.symbol_samples(tuning.sample_rate_hz))
+
+    def is_cut(self, iq: np.ndarray, tuning: Tuning) -> bool:
+        """Whether a short file holds chirps of one burst; with several packets it is searched."""
+        if len(iq) <= _ROOM_FOR_ONE_PACKET * self._chirp.symbol_samples(tuning.sample_rate_hz):
+            return True
+        packets = self._finder(tuning).advance(iq, 0, last=True)
+        return not packets and bool(self.measure(iq[None], tuning).usable[0])
+
+    def cut_width(self, length: int, tuning: Tuning) -> int:
+        """The next whole number of symbols."""
+        symbol = int(self._chirp.symbol_samples(tuning.sample_rate_hz))
+        return -(-length // symbol) * symbol
+
+    def measure(self, cuts: np.ndarray, tuning: Tuning) -> Bursts:
+        """Measure each row, whatever its spreading factor and wherever in the band it lies."""
+        rate_hz, length = tuning.sample_rate_hz, cuts.shape[1]
+        shortest = LEAST_SYMBOLS * Chirp(7, self.bandwidth_hz).symbol_samples(rate_hz)
+        channels, fits = self._channels(tuning), Fits.none(len(cuts))
+        if length < shortest:
+            reason = f"shorter than {LEAST_SYMBOLS} LoRa symbols"
+        else:
+            reason = "no LoRa chirps"
+            batch = max(_BATCH_SAMPLES // length, 1)
+            for first in range(0, len(cuts), batch):
+                rows = np.arange(first, min(first + batch, len(cuts)))
+                baseband = Baseband.of(cuts[rows], rate_hz, self.bandwidth_hz, channels)
+                fits.improve(rows, fit_any(baseband, self._chirp.relatives(), self.usual_cfo_hz))
+        bursts = self._bursts(fits, channels, np.arange(len(cuts)), np.full(len(cuts), length))
+        return replace(bursts, skipped=np.where(fits.found, None, text_column(len(cuts), reason)))
+
+    def search(self, tuning: Tuning) -> Search:
+        """Begin searching for whole packets."""
+        channels = self._channels(tuning)
+
+        def tabulate(packets: list[Packet]) -> Bursts:
+            start, stop = np.rint([(each.start, each.stop) for each in packets]).astype(int).T
+            return self._bursts(
+                Fits.join([each.fit for each in packets]), channels, start, stop - start
+            )
+
+        block = int(_BLOCK_S * tuning.sample_rate_hz)
+        return _PacketSearch(self._finder(tuning), block, tabulate, self.unusable(0))
+
+    @property
+    def _chirp(self) -> Chirp:
+        return Chirp(self.sf, self.bandwidth_hz)
+
+    def _finder(self, tuning: Tuning) -> PacketFinder:
+        return PacketFinder(self._chirp.relatives(), tuning.sample_rate_hz, self._channels(tuning))
+
+    def _channels(self, tuning: Tuning) -> Channels:
+        if self.frequency_hz is None:
+            return Channels(self.channel_offset_hz, None)
+        nominal_hz = self.frequency_hz + self.channel_offset_hz
+        return Channels(nominal_hz - (tuning.frequency_hz or self.frequency_hz), nominal_hz)
+
+    def _bursts(
+        self, fits: Fits, channels: Channels, start: np.ndarray, length: np.ndarray
+    ) -> Bursts:
+        found = fits.found
+        quadrature = (1 - fits.image) / (1 + fits.image)
+        leak = 100 * fits.leak * (1 + quadrature) / 2
+        features = [
+            channels.offset_hz(fits.carrier_hz) * found,
+            20 * np.log10(np.abs(quadrature)),
+            np.degrees(np.angle(quadrature)),
+            leak.real,
+            leak.imag,
+        ]
+        snr = np.where(found, fits.snr, 1)
+        chips_measured = np.where(found, fits.symbols * 2.0 ** (fits.sf - self.sf), SYMBOLS)
+        return Bursts(
+            start=start,
+            length=length,
+            features=np.stack(features, axis=1),
+            residual=np.concatenate([fits.profile.real, fits.profile.imag], axis=1),
+            snr_db=10 * np.log10(snr),
+            level_db=10 * np.log10(np.where(found, fits.power, 1)),
+            noise=SYMBOLS / chips_measured / snr,
+            claimed=text_column(len(start)),
+            skipped=text_column(len(start)),
+            details={
+                "channel_hz": channels.frequency_hz(fits.carrier_hz),
+                "sf": fits.sf,
+                "cfo_step_hz": fits.doubt_hz,
+            },
+        )
+
+
+class _PacketSearch(Search):
+    """Reports a packet in the block where it ends: one can last seconds, and none is held up."""
+
+    after = 1  # only the last block has no sample behind it
+
+    def __init__(
+        self,
+        finder: PacketFinder,
+        block: int,
+        tabulate: Callable[[list[Packet]], Bursts],
+        nothing: Bursts,
+    ) -> None:
+        self.block, self.before = block, finder.memory
+        self._finder, self._tabulate, self._nothing = finder, tabulate, nothing
+        self._searched = 0
+
+    def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
+        origin = self._searched - first
+        self._searched += stop - first
+        packets = self._finder.advance(iq[:stop], origin, last=stop == len(iq))
+        return self._tabulate(packets).shifted(-origin) if packets else self._nothing

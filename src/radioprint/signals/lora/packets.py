@@ -1,0 +1,131 @@
+"""Following packets through a continuous source, from preamble to last symbol."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from radioprint.signals.lora.baseband import Baseband
+from radioprint.signals.lora.channels import Channels
+from radioprint.signals.lora.chirp import DELIMITER_SYMBOLS, SYNC_SYMBOLS, Chirp
+from radioprint.signals.lora.detector import Detector, Sighting
+from radioprint.signals.lora.fit import Fits, fit_packets
+
+LONGEST_PACKET_SYMBOLS = 620
+"""255 bytes at SF7 and the strongest coding, with room for a long preamble."""
+_CUT_BEFORE, _CUT_AFTER = 10, 7
+"""The symbols that are measured round the end of a sighting."""
+_GHOST_POWER = 0.03
+"""A packet so much weaker than another that starts with it is the receiver's image of it."""
+
+
+@dataclass(eq=False)
+class Packet:
+    """A measured packet. Positions count samples from the start of the source."""
+
+    fit: Fits
+    detector: Detector
+    start: float
+    stop: float
+    """The end of the last symbol seen so far."""
+    ended: bool = False
+
+    @property
+    def carrier_hz(self) -> float:
+        """Relative to the receiver's tuning."""
+        return self.fit.carrier_hz[0]
+
+    @property
+    def power(self) -> float:
+        """Relative to full scale."""
+        return self.fit.power[0]
+
+    def follow(self, iq: np.ndarray, origin: int) -> None:
+        """Extend the packet over the symbols that have arrived; two missing in a row end it."""
+        symbol = self.detector.symbol
+        starts = np.arange(self.stop - origin, len(iq) - int(symbol) + 1, symbol).astype(int)
+        if self.ended or not len(starts):
+            return
+        held = self.detector.holds_symbols(iq, starts, self.carrier_hz, self.power)
+        gaps = np.flatnonzero(~held[:-1] & ~held[1:])
+        self.stop += symbol * (gaps[0] if len(gaps) else len(held) - (not held[-1]))
+        self.ended = len(gaps) > 0 or self.stop - self.start > LONGEST_PACKET_SYMBOLS * symbol
+
+
+class PacketFinder:
+    """Finds the packets of one source, on any channel. The first of `chirps` gets most care."""
+
+    def __init__(self, chirps: Sequence[Chirp], rate_hz: float, channels: Channels) -> None:
+        self._rate_hz, self._channels = rate_hz, channels
+        self._detectors = [
+            Detector(each, rate_hz, 1 if each == chirps[0] else 2) for each in chirps
+        ]
+        self._open: list[Packet] = []
+        longest_symbol = max(detector.symbol for detector in self._detectors)
+        self.memory = int((_CUT_BEFORE + _CUT_AFTER + 1) * longest_symbol)
+        """The samples that each call of `advance` must repeat from earlier ones."""
+
+    def advance(self, iq: np.ndarray, origin: int, last: bool) -> list[Packet]:
+        """Take the source from sample `origin` to the newest; return the packets that ended."""
+        arrived = origin + len(iq)
+        for detector in self._detectors:
+            detector.look(iq, origin)
+            ripe_by = np.inf if last else arrived - _CUT_AFTER * detector.symbol
+            sightings = detector.sightings
+            detector.sightings = [each for each in sightings if each.stop > ripe_by]
+            for sighting in sightings:
+                if sighting.stop <= ripe_by and (
+                    packet := self._measure(detector, sighting, iq, origin)
+                ):
+                    self._admit(packet)
+        for packet in self._open:
+            packet.follow(iq, origin)
+        self._part_neighbours()
+        ended = [packet for packet in self._open if packet.ended or last]
+        self._open = [packet for packet in self._open if packet not in ended]
+        for packet in ended:
+            packet.stop = min(packet.stop, arrived)
+        return sorted(ended, key=lambda packet: packet.start)
+
+    def _measure(
+        self, detector: Detector, sighting: Sighting, iq: np.ndarray, origin: int
+    ) -> Packet | None:
+        chirp, symbol = detector.chirp, detector.symbol
+        first = max(int(sighting.stop - _CUT_BEFORE * symbol), origin)
+        cut = iq[None, first - origin : int(sighting.stop + _CUT_AFTER * symbol) - origin]
+        baseband = Baseband.of(
+            cut, self._rate_hz, chirp.bandwidth_hz, self._channels, sighting.frequency_hz
+        )
+        fit = fit_packets(baseband.facing(chirp), chirp)
+        if not fit.found[0]:
+            return None
+        start, end = (first + chip[0] * symbol / chirp.chips for chip in (fit.start, fit.end))
+        start -= symbol * max((start - sighting.first) // symbol, 0)  # a long preamble
+        return Packet(
+            fit, detector, max(start, 0), end + (SYNC_SYMBOLS + DELIMITER_SYMBOLS) * symbol
+        )
+
+    def _admit(self, packet: Packet) -> None:
+        """Keep one of two sightings of a packet, and the packet itself rather than its ghost."""
+        for other in list(self._open):
+            if abs(other.start - packet.start) < 4 * packet.detector.symbol:
+                weaker, stronger = sorted((other, packet), key=lambda each: each.power)
+                same_sf = other.detector.chirp.sf == packet.detector.chirp.sf
+                ghost = weaker.power < _GHOST_POWER * stronger.power
+                if same_sf and (ghost or _share_channel(other, packet)):
+                    if weaker is packet:
+                        return
+                    self._open.remove(other)
+        self._open.append(packet)
+
+    def _part_neighbours(self) -> None:
+        """End a packet where the next begins, since a preamble passes for more of its symbols."""
+        for packet in self._open:
+            for later in self._open:
+                follows = later.detector is packet.detector and _share_channel(later, packet)
+                if follows and packet.start < later.start < packet.stop:
+                    packet.stop, packet.ended = later.start, True
+
+
+def _share_channel(one: Packet, other: Packet) -> bool:
+    return abs(one.carrier_hz - other.carrier_hz) < one.detector.chirp.bandwidth_hz / 2

@@ -1,0 +1,83 @@
+"""Locking on a packet by its preamble and the downchirps that follow.
+
+A carrier that is high and a window that is late both raise an upchirp's peak, but they move a
+downchirp's peak opposite ways. The two peaks together tell them apart.
+"""
+
+from dataclasses import dataclass
+from math import log
+
+import numpy as np
+
+from radioprint.signals.lora.baseband import Baseband
+from radioprint.signals.lora.chirp import SYNC_SYMBOLS, centred, dechirp, pick, power, running_sum
+from radioprint.signals.lora.lock import SYMBOLS, Lock
+
+_LEAST_UPCHIRPS = 4
+LEAST_SYMBOLS = _LEAST_UPCHIRPS + SYNC_SYMBOLS + 2
+
+
+@dataclass(frozen=True)
+class Preambles:
+    """The likeliest preamble of each row."""
+
+    lock: Lock
+    """On the last upchirps before the sync word."""
+    found: np.ndarray
+    """Whether downchirps do follow; where not, the lock means nothing."""
+
+
+def find_preambles(baseband: Baseband, chips: int) -> Preambles:
+    """Lock on rows of `LEAST_SYMBOLS` or more, whose carrier is within a quarter of the band."""
+    count = baseband.length // chips + 2
+    grid = _grid_on_upchirps(baseband, chips)
+    windows = baseband.symbols(grid, count, chips)
+    first, found = _find_delimiter(power(dechirp(windows)), power(dechirp(windows.conj())))
+    rows = np.arange(len(baseband))[:, None]
+    ups = windows[rows, first[:, None] - SYNC_SYMBOLS + np.arange(-_LEAST_UPCHIRPS, 0)]
+    downs = windows[rows, first[:, None] + np.arange(2)]
+
+    fraction = _turn_per_symbol(dechirp(ups))
+    up_peak = centred(_peak(dechirp(ups, fraction)), chips)
+    down_peak = centred(-_peak(dechirp(downs.conj(), -fraction)), chips)
+    whole = np.rint((up_peak + down_peak) / 2)
+    sync_start = grid + (first - SYNC_SYMBOLS) * chips - (up_peak - whole)
+    starts = sync_start[:, None] + chips * np.arange(-SYMBOLS, 0)
+    return Preambles(Lock(chips, starts, np.zeros(starts.shape, int), whole + fraction), found)
+
+
+def _grid_on_upchirps(baseband: Baseband, chips: int) -> np.ndarray:
+    """A start, just before each row's own, for windows in which the preamble peaks in bin 0."""
+    windows = baseband.symbols(np.zeros(len(baseband)), baseband.length // chips, chips)
+    strength = np.abs(dechirp(windows))
+    strength /= strength.mean(axis=2, keepdims=True) + 1e-30
+    lasting = running_sum(np.sqrt(strength), _LEAST_UPCHIRPS + 2).max(axis=1)
+    return -lasting.argmax(axis=1).astype(float)
+
+
+def _find_delimiter(up: np.ndarray, down: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of two windows of downchirps that come a sync word after a run of upchirps."""
+    lead = _LEAST_UPCHIRPS + SYNC_SYMBOLS
+    before = running_sum(up[..., [-1, 0, 1]].max(axis=2), _LEAST_UPCHIRPS) / _LEAST_UPCHIRPS
+    pairs = running_sum(down, 2)[:, lead:] / 2
+    peaks = pairs.max(axis=2)
+    before = before[:, : peaks.shape[1]]
+    best = (before * peaks).argmax(axis=1)
+    peak, floor = pick(peaks, best), pick(pairs.mean(axis=2), best)
+    found = (peak > 0.15 * pick(before, best)) & (peak > (log(up.shape[2]) / 2 + 3) * floor)
+    return best + lead, found
+
+
+def _turn_per_symbol(spectra: np.ndarray) -> np.ndarray:
+    """The part of the carrier offset that is less than a bin, from the upchirps' peaks."""
+    peaks = spectra[..., [-1, 0, 1]]
+    return np.angle((peaks[:, 1:] * peaks[:, :-1].conj()).sum(axis=(1, 2))) / (2 * np.pi)
+
+
+def _peak(spectra: np.ndarray) -> np.ndarray:
+    """Where each row's spectra peak, to a fraction of a bin."""
+    total = power(spectra).sum(axis=1)
+    top = total.argmax(axis=1)
+    below, middle, above = (np.sqrt(pick(total, top + step)) for step in (-1, 0, 1))
+    side = np.maximum(below, above)
+    return top + np.sign(above - below) * side / (middle + side + 1e-30)

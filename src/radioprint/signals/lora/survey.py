@@ -1,0 +1,107 @@
+"""Finding out from the first recordings of a gallery how their LoRa was sent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from radioprint.errors import InputError
+from radioprint.signals.lora.baseband import Baseband
+from radioprint.signals.lora.channels import Channels, home_channel_hz
+from radioprint.signals.lora.chirp import BANDWIDTHS_HZ, SPREADING_FACTORS, Chirp, centred
+from radioprint.signals.lora.fit import Fits, fit_any
+from radioprint.signals.lora.packets import PacketFinder
+from radioprint.units import format_hertz
+
+_AS_TUNED = Channels(0.0, None)
+_TRIED_IN_FULL = 8
+"""The examples on which every bandwidth and spreading factor is tried."""
+_LONGEST_CUT_S = 1.0
+_SEARCH_STEP = 1 << 18
+_ENOUGH_PACKETS = 16
+_CLEARANCE_BINS = 0.1
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The settings that suit some examples."""
+
+    sf: int
+    bandwidth_hz: float
+    channel_offset_hz: float = 0.0
+    usual_cfo_hz: float = 0.0
+
+
+def survey(
+    examples: Sequence[np.ndarray],
+    rate_hz: float,
+    sf: int | None = None,
+    bandwidth_hz: float | None = None,
+) -> Survey:
+    """Find whatever is not given, or raise `InputError` if no LoRa shows at this rate."""
+    bandwidths_hz = _bandwidths_to_try(rate_hz, bandwidth_hz)
+    if sf is not None and sf not in SPREADING_FACTORS:
+        raise InputError(f"--sf {sf} is not a LoRa spreading factor; choose one from 7 to 12")
+    few = examples[:: max(len(examples) // _TRIED_IN_FULL, 1)]
+    trials = {each: _fit_examples(few, rate_hz, Chirp(sf or 7, each)) for each in bandwidths_hz}
+    best_hz, fits = max(trials.items(), key=lambda trial: trial[1].merit.sum())
+    if not fits.found.any():
+        if sf and bandwidth_hz:
+            return Survey(sf, bandwidth_hz)
+        widths = ", ".join(map(format_hertz, bandwidths_hz))
+        raise InputError(
+            f"no LoRa chirps show at {format_hertz(rate_hz, 'S/s')} (bandwidths tried: {widths}); "
+            "check --rate and --dtype, or pass --sf and --bandwidth"
+        )
+    chirp = Chirp(sf or int(np.bincount(fits.sf[fits.found]).argmax()), best_hz)
+    if fits.doubt_hz.any():
+        fits = _fit_examples(examples, rate_hz, chirp)
+    carriers_hz = fits.carrier_hz[fits.found]
+    home_hz = home_channel_hz(carriers_hz)
+    usual_hz = _usual_offset_hz(Channels(home_hz, None).offset_hz(carriers_hz), chirp.bin_hz)
+    return Survey(chirp.sf, best_hz, home_hz, usual_hz)
+
+
+def _bandwidths_to_try(rate_hz: float, given_hz: float | None) -> list[float]:
+    wanted = [given_hz] if given_hz else BANDWIDTHS_HZ
+    fitting = [each for each in wanted if each <= rate_hz]
+    if not fitting:
+        raise InputError(
+            f"{format_hertz(rate_hz, 'S/s')} is too low a rate for LoRa that is "
+            f"{format_hertz(wanted[0])} wide{'' if given_hz else ' or more'}; "
+            "check --rate and --bandwidth"
+        )
+    return fitting
+
+
+def _fit_examples(examples: Sequence[np.ndarray], rate_hz: float, guess: Chirp) -> Fits:
+    fits: list[Fits] = []
+    for iq in examples:
+        found = []
+        if len(iq) <= _LONGEST_CUT_S * rate_hz:
+            baseband = Baseband.of(iq[None], rate_hz, guess.bandwidth_hz, _AS_TUNED)
+            fit = fit_any(baseband, guess.relatives(), usual_hz=0.0)
+            found = [fit] if fit.found[0] else []
+        fits += found or _first_packets(iq, rate_hz, guess)
+    return Fits.join(fits)
+
+
+def _first_packets(iq: np.ndarray, rate_hz: float, guess: Chirp) -> list[Fits]:
+    finder = PacketFinder(guess.relatives(), rate_hz, _AS_TUNED)
+    fits: list[Fits] = []
+    for stop in range(_SEARCH_STEP, len(iq) + _SEARCH_STEP, _SEARCH_STEP):
+        fits += [packet.fit for packet in finder.advance(iq[:stop], 0, last=stop >= len(iq))]
+        if len(fits) >= _ENOUGH_PACKETS:
+            break
+    return fits[:_ENOUGH_PACKETS]
+
+
+def _usual_offset_hz(offsets_hz: np.ndarray, bin_hz: float) -> float:
+    """The middle of the offsets, shifted if need be so that none lies half a bin from it.
+
+    An offset that is known only within a bin would jump by a whole one as it drifted across.
+    """
+    shifts = np.array(sorted(np.linspace(-0.5, 0.5, 41), key=abs))
+    candidates_hz = (offsets_hz.min() + offsets_hz.max()) / 2 + shifts * bin_hz
+    distance = np.abs(centred((offsets_hz - candidates_hz[:, None]) / bin_hz, 1)).max(axis=1)
+    return round(float(candidates_hz[np.minimum(0.5 - distance, _CLEARANCE_BINS).argmax()]), 1)
