@@ -1,0 +1,1 @@
+"""The IncOS-RFFI paper: its system, its baselines and its experiments."""

@@ -1,0 +1,15 @@
+"""GCPL: each class has a prototype, and the nearest one wins."""
+
+from torch import Tensor
+
+from radioprint.studies.open_set.parts.distance import DistanceMethod
+
+
+class Gcpl(DistanceMethod):
+    name = "GCPL"
+
+    def logits(self, features: Tensor) -> Tensor:
+        return -self.distances(features)
+
+    def penalty(self, own_distance: Tensor) -> Tensor:
+        return own_distance / 2
