@@ -8,7 +8,7 @@ from pathlib import Path
 from radioprint.recordings.file_names import natural_order
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.limits import FOLDER_DEPTH
-from radioprint.recordings.registry import formats_of
+from radioprint.recordings.registry import format_of
 from radioprint.text import printable
 
 logger = logging.getLogger(__name__)
@@ -20,8 +20,8 @@ def files_in(folder: InputFile) -> tuple[list[InputFile], list[InputFile]]:
     """Return the recordings below `folder` in natural name order, and the stray files."""
     files, strays = [], []
     for file in _walk(folder, depth=0, visited=set()):
-        is_recording = not file.name.startswith(_NOT_RECORDINGS) and formats_of(file)
-        (files if is_recording else strays).append(file)
+        found = None if file.name.startswith(_NOT_RECORDINGS) else format_of(file)
+        (files if found and found.in_folders else strays).append(file)
     if not files:
         raise folder.error(
             "no recordings in this folder; give one that holds raw IQ (such as .cu8 or .cf32), "

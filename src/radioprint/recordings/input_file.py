@@ -1,5 +1,6 @@
 """What a reader is given: one file, the user's options, and the ways to answer."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from radioprint.recordings.file_names import facts_in
 from radioprint.recordings.recording import Recording, Samples
 from radioprint.recordings.sample_types import SampleType
 from radioprint.recordings.samples import StoredSamples
+from radioprint.recordings.stored import Extent
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,11 @@ class InputFile:
         return Path(self.location)
 
     @property
+    def extent(self) -> Extent:
+        """All of its bytes."""
+        return Extent(self.location, 0, os.stat(self.location).st_size)  # noqa: PTH116 - faster
+
+    @property
     def suffix(self) -> str:
         """The last extension, in lower case and without its dot."""
         _, dot, suffix = self.name.rpartition(".")
@@ -54,13 +61,15 @@ class InputFile:
     @contextmanager
     def parsed_as(self, kind: str) -> Iterator[None]:
         """Report whatever a library raises on a damaged file, which can be any exception."""
+        if not self.extent.size:
+            raise self.error("it is empty, with no samples; copy or save it again")
         try:
             yield
         except InputError:
             raise
         except Exception as error:
             raise self.error(
-                f"damaged, cut short or not {kind} ({str(error)[:120] or type(error).__name__}); "
+                f"truncated, damaged or not {kind} ({str(error)[:120] or type(error).__name__}); "
                 "copy or save it again"
             ) from error
 

@@ -1,23 +1,14 @@
 """Bare interleaved samples within a file: the body of raw IQ, SigMF and WAV alike."""
 
 import logging
-from typing import NamedTuple
 
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.sample_types import SampleType
 from radioprint.recordings.samples import StoredSamples
-from radioprint.recordings.stored import FileArray
+from radioprint.recordings.stored import Extent, FileArray
 from radioprint.text import printable
 
 logger = logging.getLogger(__name__)
-
-
-class Extent(NamedTuple):
-    """A run of bytes in a file."""
-
-    location: str
-    offset: int
-    size: int
 
 
 def count_samples(file: InputFile, size: int, kind: SampleType, channels: int = 1) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.limits import METADATA_BYTES, METADATA_VALUES
+from radioprint.recordings.stored import Extent
 
 
 @dataclass(slots=True)
@@ -45,6 +46,11 @@ class Fields:
             pass
         raise self._wrong(key, "a number")
 
+    def positive(self, key: str) -> float | None:
+        """A number above 0. Writers put 0 or less for a rate or a frequency that is unknown."""
+        number = self.number(key)
+        return number if number and number > 0 else None
+
     def count(self, key: str) -> int | None:
         """A whole number, 0 or above."""
         value = self.values.get(key)
@@ -67,28 +73,15 @@ class Fields:
         return self.file.error(f"{key} must be {expected}, not {shown}; correct the metadata")
 
 
-def read_json(file: InputFile) -> Fields:
-    """Read a file that holds one JSON object."""
-    check_metadata_size(file, file.path.stat().st_size)
-    return parse_json(file, file.path.read_bytes())
-
-
-def check_metadata_size(file: InputFile, size: int) -> None:
-    """Refuse metadata past the limit before any of it is read."""
-    if size > METADATA_BYTES:
+def read_json(file: InputFile, extent: Extent | None = None) -> Fields:
+    """Parse the one JSON object, in any Unicode encoding, that fills `file` or `extent` of it."""
+    extent = extent or file.extent
+    if extent.size > METADATA_BYTES:
         raise file.error(
-            f"{size >> 20} MiB of metadata, over the limit of {METADATA_BYTES >> 20} MiB; "
+            f"{extent.size >> 20} MiB of metadata, over the limit of {METADATA_BYTES >> 20} MiB; "
             "split the recording"
         )
-
-
-def count_values(text: bytes) -> int:
-    """An upper bound on the values in JSON `text`, each of which costs memory to parse."""
-    return text.count(b",") + text.count(b"[") + text.count(b"{")
-
-
-def parse_json(file: InputFile, text: bytes) -> Fields:
-    """Parse one JSON object, in any Unicode encoding."""
+    text = extent.read()
     if count_values(text) > METADATA_VALUES:
         raise file.error(f"over the limit of {METADATA_VALUES:,} values; split the recording")
     try:
@@ -100,3 +93,8 @@ def parse_json(file: InputFile, text: bytes) -> Fields:
     if not isinstance(values, dict):
         raise file.error("its metadata is not a JSON object; correct it")
     return Fields(file, values)
+
+
+def count_values(text: bytes) -> int:
+    """An upper bound on the values in JSON `text`, each of which costs memory to parse."""
+    return text.count(b",") + text.count(b"[") + text.count(b"{")

@@ -7,8 +7,11 @@ CONTAINER_DEPTH = 32
 """Groups, structs or cells within one another."""
 CONTAINER_MEMBERS = 100_000
 CHANNELS = 1024
-LOADED_BYTES = 8 << 30
-"""The most that a format which cannot be read in slices may hold."""
+LONE_ROW_SAMPLES = 1 << 22
+"""A single row longer than this is a stretch of time, whatever the signal."""
+LOADED_BYTES = 256 << 20
+"""The most that is read in one piece: a row, an HDF5 chunk, a text record or a list of labels."""
+PICKLE_STEPS = 3_000_000
 FREE_EXPANSION_BYTES = 256 << 20
 EXPANSION_RATIO = 100
 

@@ -2,8 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -13,10 +12,9 @@ import numpy as np
 from radioprint import progress
 from radioprint.errors import InputError
 from radioprint.recordings.folders import files_in, note_strays
-from radioprint.recordings.formats.raw import read_raw
 from radioprint.recordings.input_file import InputFile, ReadOptions
 from radioprint.recordings.recording import Recording
-from radioprint.recordings.registry import FORMATS, formats_of, reader_at
+from radioprint.recordings.registry import FORMATS, RAW, Format, format_of, reader_of
 from radioprint.recordings.sample_types import sample_type
 from radioprint.recordings.samples import samples_of
 from radioprint.units import Hertz, parse_hertz
@@ -95,13 +93,15 @@ def _files_at(
     if not os.fspath(given) or "\0" in os.fspath(given):
         raise InputError(f"{given!r} is not a path; name a recording or a folder")
     path = Path(given)
-    with _system_errors(str(path)):
+    try:
         if not path.exists() and Path(f"{path}.sigmf-meta").exists():
             path = Path(f"{path}.sigmf-meta")
         file = InputFile(str(path), str(path.absolute()), path.name, options)
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):
             return files_in(file)
+    except OSError as error:
+        raise _unreadable(str(path), error) from error
     if not stat.S_ISREG(mode):
         raise file.error("a pipe or a device, not a file; save it to a file, or use `watch`")
     return [file], []
@@ -110,31 +110,23 @@ def _files_at(
 def _read_files(parts: list[InputFile | Recording]) -> tuple[list[list[Recording]], set[str]]:
     """Return each part's recordings, and the locations that were read as part of another file."""
     found = [[part] if isinstance(part, Recording) else [] for part in parts]
-    files = [(formats_of(p), at, p) for at, p in enumerate(parts) if isinstance(p, InputFile)]
-    files.sort(key=lambda entry: entry[0][0] if entry[0] else len(FORMATS))
+    files: dict[Format, list[tuple[int, InputFile]]] = {entry: [] for entry in FORMATS}
+    for place, part in enumerate(parts):
+        if isinstance(part, InputFile):
+            files[format_of(part) or RAW].append((place, part))
+    jobs = [(entry, *placed) for entry in FORMATS for placed in files[entry]]
     companions: set[str] = set()
-    for places, at, file in progress.track(files, "Opening recordings", len(files)):
+    for entry, place, file in progress.track(jobs, "Opening recordings", len(jobs)):
         if file.location not in companions:
-            with _system_errors(file.shown):
-                found[at] = _read_file(file, places)
+            try:
+                found[place] = reader_of(entry)(file)
+            except OSError as error:
+                raise _unreadable(file.shown, error) from error
             companions |= file.companions
     return found, companions
 
 
-def _read_file(file: InputFile, places: list[int]) -> list[Recording]:
-    for place in places:
-        if (recordings := reader_at(place)(file)) is not None:
-            return recordings
-    return read_raw(file)
-
-
-@contextmanager
-def _system_errors(shown: str) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError as error:
-        raise InputError(f"{shown}: no such file or folder; check the path") from error
-    except OSError as error:
-        raise InputError(
-            f"{shown} cannot be read ({error}); check the path and its permissions"
-        ) from error
+def _unreadable(shown: str, error: OSError) -> InputError:
+    if isinstance(error, FileNotFoundError):
+        return InputError(f"{shown}: no such file or folder; check the path")
+    return InputError(f"{shown} cannot be read ({error}); check the path and its permissions")

@@ -25,6 +25,8 @@ class SampleType:
 
     component: np.dtype
     is_complex: bool = True
+    byte_zero: float = 127.5
+    """Where unsigned bytes idle. An RTL-SDR, their usual source, lies between 127 and 128."""
 
     @cached_property
     def name(self) -> str:
@@ -42,15 +44,20 @@ class SampleType:
     @cached_property
     def rails(self) -> tuple[float, float] | None:
         """The least and greatest scaled component, where clipped samples lie; None for floats."""
-        if self.component.kind == "f":
+        if not self._has_full_scale:
             return None
         limits = np.iinfo(self.component)
         least, greatest = self.scale(np.array([limits.min, limits.max], self.component))
         return float(least), float(greatest)
 
+    @cached_property
+    def _has_full_scale(self) -> bool:
+        """No converter gives 64-bit integers; they are plain numbers, as floats are."""
+        return self.component.kind != "f" and self.component.itemsize < 8
+
     def scale(self, components: np.ndarray) -> np.ndarray:
         """Return `components` as contiguous float32, without copying those that already are."""
-        if self.component.kind == "f":
+        if not self._has_full_scale:
             if self.component.itemsize <= 4:
                 return np.ascontiguousarray(components, np.float32)
             with np.errstate(over="ignore", invalid="ignore"):  # reported later, as not finite
@@ -58,8 +65,7 @@ class SampleType:
         bits = 8 * self.component.itemsize
         full_scale = 2.0 ** (bits - 1)
         if self.component.kind == "u":
-            # An RTL-SDR, the source of nearly all unsigned bytes, idles between 127 and 128.
-            zero = 127.5 if bits == 8 else full_scale
+            zero = self.byte_zero if bits == 8 else full_scale
             components = components - (np.float32(zero) if bits <= 16 else np.float64(zero))
         return np.multiply(components, 1 / full_scale, dtype=np.float32, order="C")
 

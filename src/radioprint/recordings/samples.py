@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from radioprint.errors import InputError
+from radioprint.recordings.limits import LOADED_BYTES, LONE_ROW_SAMPLES
 from radioprint.recordings.sample_types import SampleType
 from radioprint.recordings.stored import Stored
 
@@ -62,25 +63,6 @@ class StoredSamples:
         return iq[start - first : stop - first]
 
 
-@dataclass(frozen=True)
-class ChosenRows:
-    """Some rows of other samples, such as one device's share of a data set."""
-
-    samples: StoredSamples
-    rows: np.ndarray
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (len(self.rows), *self.samples.shape[1:])
-
-    def __getitem__(self, index: slice, /) -> np.ndarray:
-        rows = self.rows[index]
-        if not len(rows):
-            return self.samples[:0]
-        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
-        return np.concatenate([self.samples[run[0] : run[-1] + 1] for run in runs])
-
-
 def samples_of(stored: Stored, name: str) -> StoredSamples:
     """Tell from an array's shape and number type how it holds its samples."""
     shape, dtype = stored.shape, stored.dtype
@@ -96,8 +78,13 @@ def samples_of(stored: Stored, name: str) -> StoredSamples:
             f"{name} has shape {shape}; save complex (samples,) or (bursts, samples), "
             "or real numbers with an axis of 2 for I and Q"
         )
-    if not burst_axes and time_axis > 0 and shape[0] == 1:
-        burst_axes = [0]  # a lone row stays a row
+    if not burst_axes and shape[0] == 1 and shape[time_axis] <= LONE_ROW_SAMPLES:
+        burst_axes = [0]  # it may be one burst; that depends on the signal
+    if burst_axes and math.prod(shape) // shape[burst_axes[0]] * dtype.itemsize > LOADED_BYTES:
+        raise InputError(
+            f"{name} has shape {shape}, with rows over the limit of {LOADED_BYTES >> 20} MiB; "
+            "save each row as a recording of its own"
+        )
     rows = (math.prod(shape[axis] for axis in burst_axes),) if burst_axes else ()
     component = np.empty(0, dtype).real.dtype
     kind = SampleType(component, is_complex=dtype.kind == "c" or bool(iq_axis))

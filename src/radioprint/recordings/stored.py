@@ -1,8 +1,9 @@
 """Arrays that stay on disk until they are indexed, and hold no file open in between."""
 
+import math
 import mmap
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,6 +13,20 @@ Index = tuple[slice, ...]
 """One slice of step 1 for each axis."""
 
 _MAP_FROM_BYTES = 1 << 20  # below this, one read costs less than setting up a map
+
+
+class Extent(NamedTuple):
+    """A run of bytes in a file."""
+
+    location: str
+    offset: int
+    size: int
+
+    def read(self) -> bytes:
+        """All of them."""
+        with open(self.location, "rb") as handle:  # noqa: PTH123 - Path is slow
+            handle.seek(self.offset)
+            return handle.read(self.size)
 
 
 class Stored(Protocol):
@@ -37,15 +52,18 @@ class FileArray:
     strides: tuple[int, ...]
 
     @classmethod
-    def packed(
-        cls, location: str, offset: int, dtype: np.dtype, shape: tuple[int, ...], order: str = "C"
+    def within(
+        cls, extent: Extent, dtype: np.dtype, shape: tuple[int, ...], order: str = "C"
     ) -> "FileArray":
-        """An array without gaps, in C or Fortran order."""
+        """An array without gaps, in C or Fortran order; ValueError if `extent` cannot hold it."""
+        size = math.prod(shape) * dtype.itemsize
+        if size > extent.size or min(shape, default=0) < 0:
+            raise ValueError(f"shape {shape} needs {size} bytes, but there are {extent.size}")
         step = -1 if order == "C" else 1
         strides = [dtype.itemsize]
         for length in shape[::step]:
             strides.append(strides[-1] * length)
-        return cls(location, offset, dtype, shape, tuple(strides[:-1][::step]))
+        return cls(extent.location, extent.offset, dtype, shape, tuple(strides[:-1][::step]))
 
     def __getitem__(self, index: Index, /) -> np.ndarray:
         first, size, shape = self.offset, self.dtype.itemsize, []
@@ -74,25 +92,6 @@ class FileArray:
                 handle.fileno(), lead + size, offset=first - lead, access=mmap.ACCESS_READ
             ) as mapped:
                 return np.ndarray(shape, self.dtype, mapped, lead, self.strides).copy()
-
-
-@dataclass(frozen=True)
-class Paired:
-    """I and Q that are kept in two arrays, as one array whose last axis holds both."""
-
-    i: Stored
-    q: Stored
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (*self.i.shape, 2)
-
-    @property
-    def dtype(self) -> np.dtype:
-        return self.i.dtype
-
-    def __getitem__(self, index: Index, /) -> np.ndarray:
-        return np.stack([self.i[index[:-1]], self.q[index[:-1]]], axis=-1)[..., index[-1]]
 
 
 def whole(stored: Stored) -> np.ndarray:

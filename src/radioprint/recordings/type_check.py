@@ -7,13 +7,14 @@ scale pass. Where the bytes prove nothing, the declared type stands.
 import numpy as np
 
 from radioprint.recordings.input_file import InputFile
-from radioprint.recordings.interleaved import Extent
 from radioprint.recordings.sample_types import SampleType, sample_type
+from radioprint.recordings.stored import Extent
 
 _PROBES = 16
 _PROBE_BYTES = 2048
 _LEAST_BYTES = 256
 _FLOATS = ("cf32", "cf64", "cf32_be", "cf64_be")
+_TEXT_BYTES = b"\t\r\n" + bytes(range(0x20, 0x7F))
 _USUAL_TOP_BYTES = bytes(byte for byte in range(256) if 0x24 <= byte & 0x7F < 0x5C)
 """The sign and exponent byte of a float32 between 1e-16 and 1e17."""
 
@@ -40,6 +41,8 @@ def check_type(file: InputFile, extent: Extent, declared: SampleType) -> None:
 
 def type_advice(data: bytes, ruled_out: SampleType | None = None) -> str:
     """Which ``--dtype`` to give for these bytes."""
+    if _is_text(data):
+        return "it is text, so fetch the recording again, or save its numbers as .npy"
     name = likely_type(data)
     if name is None or (ruled_out and sample_type(name).component == ruled_out.component):
         return "if it is raw IQ, give its type with --dtype: cu8, cs8, cs16, cf32 or cf64"
@@ -66,6 +69,8 @@ def likely_type(data: bytes) -> str | None:
 
 def _is_misread(data: bytes, declared: SampleType) -> bool:
     component = declared.component
+    if _is_text(data):
+        return True
     if component == "<f4" and _is_everyday_float32(data):
         return False
     if component.kind == "f":
@@ -96,10 +101,24 @@ def _magnitudes(data: bytes, component: np.dtype) -> np.ndarray:
 
 
 def _is_wild(data: bytes, component: np.dtype) -> bool:
-    """Other bytes read as floats are both vast and minute, 36 powers of ten apart."""
+    """Other bytes read as floats are vast and minute side by side, 36 powers of ten apart."""
     sizes = _magnitudes(data, component)
-    rarer = min(np.count_nonzero(sizes > 2.0**60), np.count_nonzero(sizes < 2.0**-60))
-    return rarer > max(0.03 * len(sizes), 3)
+    vast, minute = sizes > 2.0**60, sizes < 2.0**-60
+    leaps = sum(
+        np.count_nonzero((vast[lag:] & minute[:-lag]) | (minute[lag:] & vast[:-lag]))
+        for lag in (1, 2)
+    )
+    return bool(leaps >= 3 and min(vast.mean(), minute.mean()) > 0.02)
+
+
+def _is_text(data: bytes) -> bool:
+    """Such as an error page, saved in place of a download."""
+    return (
+        data.isascii()
+        and b"\n" in data
+        and not data.translate(None, _TEXT_BYTES)
+        and len(set(data)) > 10
+    )
 
 
 def _looks_like_floats(data: bytes, component: np.dtype) -> bool:

@@ -1,40 +1,54 @@
 """NumPy's ``.npy`` and ``.npz``. Object arrays, which are pickles, are never loaded."""
 
-import math
+import zipfile
+from functools import partial
 from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
 
+from radioprint.recordings.containers import Member, read_container
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.recording import Recording
 from radioprint.recordings.samples import samples_of
-from radioprint.recordings.stored import FileArray
+from radioprint.recordings.stored import Extent, FileArray
+from radioprint.recordings.unpacking import zip_extent, zip_members
 
 
 def read_npy(file: InputFile) -> list[Recording]:
     """Read one array."""
-    size = file.path.stat().st_size
-    if not size:
-        raise file.error("it is empty, with no samples; save it again")
-    with file.path.open("rb") as handle, file.parsed_as("a NumPy array"):
-        shape, order, dtype = _header(handle)
-        stored = FileArray.packed(file.location, handle.tell(), dtype, shape, order)
-    samples = samples_of(stored, file.shown)
-    _check_complete(file, shape, dtype, size - stored.offset)
-    return [file.recording(samples)]
+    with file.parsed_as("a NumPy array"):
+        stored = _array_in(file.extent)
+    return [file.recording(samples_of(stored, file.shown))]
 
 
-def _header(handle: IO[bytes]) -> tuple[tuple[int, ...], str, np.dtype]:
-    version = npy.read_magic(handle)
-    parse = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
-    shape, is_fortran, dtype = parse(handle)
-    if any(length < 0 for length in shape):
-        raise ValueError(f"shape {shape}")
-    return shape, "F" if is_fortran else "C", dtype
+def read_npz(file: InputFile) -> list[Recording]:
+    """Read one of a zip of arrays."""
+    with file.parsed_as("a NumPy archive"), zipfile.ZipFile(file.location) as archive:
+
+        def open_member(entry: zipfile.ZipInfo) -> FileArray:
+            return _array_in(zip_extent(file, archive, entry))
+
+        members = {}
+        for entry in zip_members(file, archive):
+            if entry.filename.endswith(".npy"):
+                with archive.open(entry) as stream:
+                    shape, _, dtype = _header(stream)
+                if dtype.kind in "cfiu":
+                    members[entry.filename[:-4]] = Member(shape, dtype, partial(open_member, entry))
+        return read_container(file, members)
 
 
-def _check_complete(file: InputFile, shape: tuple[int, ...], dtype: np.dtype, size: int) -> None:
-    wanted = math.prod(shape) * dtype.itemsize
-    if size < wanted:
-        raise file.error(f"truncated: it holds {size} of {wanted} bytes; copy or save it again")
+def _array_in(extent: Extent) -> FileArray:
+    with open(extent.location, "rb") as handle:  # noqa: PTH123 - Path is slow
+        handle.seek(extent.offset)
+        shape, is_fortran, dtype = _header(handle)
+        body = Extent(extent.location, handle.tell(), extent.offset + extent.size - handle.tell())
+    # A pickle's length says nothing about its shape; it is refused for its type.
+    return FileArray.within(body, dtype, (0,) if dtype.hasobject else shape, "CF"[is_fortran])
+
+
+def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    if npy.read_magic(stream) == (1, 0):
+        return npy.read_array_header_1_0(stream)
+    return npy.read_array_header_2_0(stream)

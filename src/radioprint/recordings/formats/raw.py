@@ -1,11 +1,10 @@
 """Raw IQ: bare samples, whose type is in the extension and whose rate may be in the name."""
 
-import os
-
 from radioprint.recordings.input_file import InputFile
-from radioprint.recordings.interleaved import Extent, count_samples, interleaved
+from radioprint.recordings.interleaved import count_samples, interleaved
 from radioprint.recordings.recording import Recording
-from radioprint.recordings.sample_types import sample_type
+from radioprint.recordings.sample_types import SampleType, sample_type
+from radioprint.recordings.samples import StoredSamples
 from radioprint.recordings.type_check import check_type, probe, type_advice
 
 # The number in URH's .complex16s and its like counts the bits of I and Q together.
@@ -24,16 +23,19 @@ UNTYPED_SUFFIXES = ("iq", "bin", "dat")
 
 def read_raw(file: InputFile) -> list[Recording]:
     """Read a file that has no header."""
-    extent = whole_file(file)
     kind = file.options.sample_type
-    if kind is None and extent.size and file.suffix not in TYPE_BY_SUFFIX:
-        raise file.error(f"its name does not tell its samples' type; {type_advice(probe(extent))}")
+    if kind is None and file.suffix not in TYPE_BY_SUFFIX and file.extent.size:
+        advice = type_advice(probe(file.extent))
+        raise file.error(f"its name does not tell the type of its samples; {advice}")
     kind = kind or sample_type(TYPE_BY_SUFFIX.get(file.suffix, "cf32"))
+    return [file.recording(checked_samples(file, kind))]
+
+
+def checked_samples(file: InputFile, kind: SampleType, expected: int = 0) -> StoredSamples:
+    """All of `file` as samples, unless they are of another type or fewer than `expected`."""
+    extent = file.extent
     check_type(file, extent, kind)
-    count_samples(file, extent.size, kind)
-    return [file.recording(interleaved(extent, kind))]
-
-
-def whole_file(file: InputFile) -> Extent:
-    """All the bytes of `file`."""
-    return Extent(file.location, 0, os.stat(file.location).st_size)  # noqa: PTH116 - Path is slow
+    count = count_samples(file, extent.size, kind)
+    if count < expected:
+        raise file.error(f"truncated: it holds {count} of {expected} samples; copy it again")
+    return interleaved(extent, kind)

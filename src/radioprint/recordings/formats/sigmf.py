@@ -1,6 +1,6 @@
 """SigMF as files: a metadata and a data file side by side, or a collection of such pairs."""
 
-from radioprint.recordings.formats.raw import read_raw, whole_file
+from radioprint.recordings.formats.raw import read_raw
 from radioprint.recordings.formats.sigmf_layout import recordings_of
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.json_file import read_json
@@ -50,4 +50,4 @@ def _read_pair(file: InputFile, shown: str) -> list[Recording]:
     if overall.values.get("core:metadata_only") is True:
         raise file.error("it is marked core:metadata_only; give a recording that has samples")
     data = file.named_companion(dataset) if dataset else file.companion(other_half(file.name))
-    return recordings_of(metadata, whole_file(data), shown)
+    return recordings_of(metadata, data.extent, shown)

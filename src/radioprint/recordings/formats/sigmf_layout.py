@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from radioprint.errors import InputError
-from radioprint.recordings.interleaved import Extent, choose_channel, count_samples, interleaved
+from radioprint.recordings.interleaved import choose_channel, count_samples, interleaved
 from radioprint.recordings.json_file import Fields
 from radioprint.recordings.limits import CHANNELS
 from radioprint.recordings.recording import Annotation, Recording
 from radioprint.recordings.sample_types import SampleType, sample_type
+from radioprint.recordings.stored import Extent
 from radioprint.recordings.type_check import check_type
 
 OWN_FIELDS = ("label", "capture", "day", "receiver")
@@ -31,14 +32,14 @@ def recordings_of(metadata: Fields, data: Extent, shown: str) -> list[Recording]
     captures = _captures(metadata, data, origin, kind, channels)
     check_type(file, max((capture.extent for capture in captures), key=lambda e: e.size), kind)
     channel = choose_channel(file, channels)
-    rate_hz = None if file.options.sample_rate_hz else _sample_rate_hz(overall)
+    rate_hz = None if file.options.sample_rate_hz else overall.positive("core:sample_rate")
     own = {name: overall.text(f"radioprint:{name}") for name in OWN_FIELDS}
     return [
         file.recording(
             interleaved(capture.extent, kind, channels, channel),
             file=shown,
             sample_rate_hz=rate_hz,
-            frequency_hz=_frequency_hz(capture.fields),
+            frequency_hz=capture.fields.positive("core:frequency"),
             start_time=_utc_seconds(capture.fields),
             first_index=capture.start,
             annotations=tuple(sorted(annotations, key=lambda annotation: annotation.start)),
@@ -69,18 +70,6 @@ def _channels(overall: Fields) -> int:
     if channels is not None and not 1 <= channels <= CHANNELS:
         raise overall.file.error(f"core:num_channels must be 1 to {CHANNELS}; correct the metadata")
     return channels or 1
-
-
-def _sample_rate_hz(overall: Fields) -> float | None:
-    rate_hz = overall.number("core:sample_rate")
-    if rate_hz is not None and rate_hz <= 0:
-        raise overall.file.error(f"core:sample_rate is {rate_hz:g}; correct it, or give --rate")
-    return rate_hz
-
-
-def _frequency_hz(capture: Fields) -> float | None:
-    frequency_hz = capture.number("core:frequency")
-    return frequency_hz if frequency_hz and frequency_hz > 0 else None
 
 
 def _utc_seconds(capture: Fields) -> float | None:
@@ -157,7 +146,7 @@ def _band_hz(annotation: Fields, capture: Fields) -> tuple[float, float] | None:
     lower, upper = (annotation.number(f"core:freq_{edge}_edge") for edge in ("lower", "upper"))
     if lower is None or upper is None or lower == upper:
         return None
-    centre_hz = _frequency_hz(capture) or capture.file.options.frequency_hz or 0.0
+    centre_hz = capture.positive("core:frequency") or capture.file.options.frequency_hz or 0.0
     if abs(lower + upper) < centre_hz:
         centre_hz = 0.0
     return min(lower, upper) - centre_hz, max(lower, upper) - centre_hz

@@ -1,0 +1,123 @@
+"""Files that hold named arrays: finding the one that is the recording."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from radioprint.recordings.input_file import InputFile
+from radioprint.recordings.limits import CONTAINER_DEPTH
+from radioprint.recordings.recording import Recording
+from radioprint.recordings.samples import samples_of
+from radioprint.recordings.stored import Stored, whole
+from radioprint.recordings.views import Paired
+
+_SHORTEST_RECORDING = 32
+_MOST_LISTED = 12
+_Q_FOR_I = {"i": "q", "re": "im", "real": "imag"}
+_RATE_NAMES = ("fs", "samplerate", "samplingrate", "samprate", "sampleratehz")
+_FREQUENCY_NAMES = ("fc", "centerfreq", "centerfrequency", "centrefrequency", "frequencyhz")
+
+
+class Member(NamedTuple):
+    """An array of numbers in a container. Only the one that is chosen gets opened."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    open: Callable[[], Stored]
+
+    @classmethod
+    def of(cls, stored: Stored) -> "Member":
+        """A member that costs nothing to open."""
+        return cls(stored.shape, stored.dtype, lambda: stored)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+Members = dict[str, Member]
+"""By their path in the container, with ``/`` between its parts."""
+
+
+def read_container(file: InputFile, members: Members) -> list[Recording]:
+    """Read the array that ``--key`` names, or else the only one that can be a recording."""
+    arrays = _with_pairs_joined(members)
+    key = file.options.key
+    name = _only_plausible(file, arrays) if key is None else _named(file, members | arrays, key)
+    samples = samples_of((members | arrays)[name].open(), f"{file.shown} ({name})")
+    rate_hz, frequency_hz = (
+        _stated_hz(members, names) for names in (_RATE_NAMES, _FREQUENCY_NAMES)
+    )
+    return [file.recording(samples, sample_rate_hz=rate_hz, frequency_hz=frequency_hz)]
+
+
+def check_depth(file: InputFile, depth: int) -> None:
+    """Refuse groups, structs or cells that lie too deep within one another."""
+    if depth > CONTAINER_DEPTH:
+        raise file.error(f"nested past the limit of {CONTAINER_DEPTH} levels; save the array alone")
+
+
+def _with_pairs_joined(members: Members) -> Members:
+    """Make one array ``I+Q`` of two neighbours such as ``I`` and ``Q``."""
+    arrays = dict(members)
+    spellings = {name.lower(): name for name in members}
+    for name, i in members.items():
+        parent, slash, leaf = name.lower().rpartition("/")
+        other = spellings.get(parent + slash + _Q_FOR_I[leaf]) if leaf in _Q_FOR_I else None
+        q = arrays.get(other) if other else None
+        if other and q and (q.shape, q.dtype) == (i.shape, i.dtype) and i.dtype.kind != "c":
+            del arrays[name], arrays[other]
+            arrays[f"{name}+{other.rpartition('/')[2]}"] = _pair(i, q)
+    return arrays
+
+
+def _pair(i: Member, q: Member) -> Member:
+    return Member((*i.shape, 2), i.dtype, lambda: Paired(i.open(), q.open()))
+
+
+def _only_plausible(file: InputFile, arrays: Members) -> str:
+    long = {
+        n: a for n, a in arrays.items() if a.size and max(a.shape, default=0) >= _SHORTEST_RECORDING
+    }
+    # Real vectors beside I and Q are labels, times or levels.
+    plausible = {n: a for n, a in long.items() if a.dtype.kind == "c" or 2 in a.shape} or long
+    if len(plausible) == 1:
+        return next(iter(plausible))
+    if plausible:
+        raise file.error(f"it holds several arrays: {_listing(plausible)}; choose one with --key")
+    raise file.error(
+        f"it holds no array of samples (its arrays of numbers: {_listing(arrays)}); "
+        "save the IQ as complex numbers"
+    )
+
+
+def _named(file: InputFile, arrays: Members, key: str) -> str:
+    """Take ``a/b``, ``/a/b`` and ``a.b`` alike, and ``b`` alone where it is unique."""
+    if key in arrays:
+        return key
+    ending = "/" + key.replace(".", "/").lstrip("/")
+    matches = [name for name in arrays if f"/{name}" == ending]
+    matches = matches or [name for name in arrays if name.endswith(ending)]
+    if len(matches) != 1:
+        raise file.error(f"it has no one array {key!r}; give --key one of {_listing(arrays)}")
+    return matches[0]
+
+
+def _listing(arrays: Members) -> str:
+    shown = [f"{name[:80]} {array.shape}" for name, array in list(arrays.items())[:_MOST_LISTED]]
+    more = f" and {len(arrays) - len(shown)} more" if len(arrays) > len(shown) else ""
+    return (", ".join(shown) or "none") + more
+
+
+def _stated_hz(members: Members, names: tuple[str, ...]) -> float | None:
+    """The one value that scalars of these names have. Below 10 kHz it is likely not in hertz."""
+    values = {
+        float(whole(member.open()).item())
+        for name, member in members.items()
+        if member.size == 1 and member.dtype.kind != "c"
+        if re.sub(r".*/|_", "", name.lower()) in names
+    }
+    return values.pop() if len(values) == 1 and 1e4 <= min(values) < math.inf else None
