@@ -1,0 +1,84 @@
+"""Whom a frame is from, and how far its parity proves it."""
+
+import numpy as np
+from numba import njit
+
+from radioprint.signals.adsb.mode_s import BIT_SYNDROMES, LONG_BITS
+
+UNVERIFIED, REPAIRED, FAMILIAR, CLEAN = range(4)
+PARITY_NAMES = np.array(["unverified", "repaired", "familiar", "clean"], dtype=object)
+
+_FORMAT_BITS = 5
+_INTERROGATOR_CODES = 128
+_ROSTER_SIZE = 1024
+_ADDRESS, _HEARD = range(2)
+
+
+def new_roster() -> np.ndarray:
+    """Room for the addresses last heard in clean frames, with the second at which each was."""
+    return np.zeros((2, _ROSTER_SIZE), np.int32)
+
+
+@njit(cache=True, nogil=True)
+def remember(roster: np.ndarray, address: int, second: int) -> None:
+    """Note a clean frame. A new address takes the place of the longest silent."""
+    place = 0
+    for other in range(roster.shape[1]):
+        if roster[_ADDRESS, other] == address or roster[_ADDRESS, other] == 0:
+            place = other
+            break
+        if roster[_HEARD, other] < roster[_HEARD, place]:
+            place = other
+    roster[_ADDRESS, place], roster[_HEARD, place] = address, second
+
+
+@njit(cache=True, nogil=True)
+def _is_familiar(roster: np.ndarray, address: int, since: int) -> bool:
+    for place in range(roster.shape[1]):
+        if roster[_ADDRESS, place] == 0:
+            break
+        if roster[_ADDRESS, place] == address:
+            return roster[_HEARD, place] >= since
+    return False
+
+
+@njit(cache=True, nogil=True)
+def _field(bits: np.ndarray, first: int, stop: int) -> int:
+    value = 0
+    for index in range(first, stop):
+        value = 2 * value + bits[index]
+    return value
+
+
+@njit(cache=True, nogil=True)
+def check(bits: np.ndarray, count: int, roster: np.ndarray, since: int) -> tuple[int, int]:
+    """Give the parity's verdict on `count` bits, and the address. May repair one bit in place.
+
+    Only a clean frame proves an address by itself. Any other counts if the roster has heard its
+    address since the second `since`.
+    """
+    downlink_format = _field(bits, 0, _FORMAT_BITS)
+    if (downlink_format >= 16) != (count == LONG_BITS):
+        return UNVERIFIED, 0
+    terms = BIT_SYNDROMES[LONG_BITS - count :]
+    syndrome = 0
+    for index in range(count):
+        syndrome ^= terms[index] * bits[index]
+
+    if downlink_format in (0, 4, 5, 16, 20, 21):  # the address overlays the parity
+        return (FAMILIAR if _is_familiar(roster, syndrome, since) else UNVERIFIED), syndrome
+    if downlink_format not in (11, 17, 18):
+        return UNVERIFIED, 0
+    address = _field(bits, 8, 32)
+    if syndrome == 0:
+        return (CLEAN if address else UNVERIFIED), address
+    if downlink_format == 11 and syndrome < _INTERROGATOR_CODES:
+        return (FAMILIAR if _is_familiar(roster, address, since) else UNVERIFIED), address
+    for index in range(_FORMAT_BITS, count):
+        if terms[index] == syndrome:
+            bits[index] ^= 1
+            address = _field(bits, 8, 32)
+            if _is_familiar(roster, address, since):
+                return REPAIRED, address
+            bits[index] ^= 1
+    return UNVERIFIED, 0
