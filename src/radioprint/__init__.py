@@ -1,1 +1,31 @@
 """Tell radio transmitters apart by the flaws of their hardware."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from radioprint.errors import GalleryError, InputError, RadioprintError
+
+if TYPE_CHECKING:
+    from radioprint.gallery import Gallery as Gallery
+    from radioprint.gallery import Verdict as Verdict
+    from radioprint.gallery import Verdicts as Verdicts
+    from radioprint.recordings import Recording as Recording
+    from radioprint.recordings import read as read
+
+# Loaded on first use, so that the command line starts quickly.
+_HOMES = {
+    "Gallery": "gallery",
+    "Verdict": "gallery",
+    "Verdicts": "gallery",
+    "Recording": "recordings",
+    "read": "recordings",
+}
+
+__all__ = ["GalleryError", "InputError", "RadioprintError"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'radioprint' has no attribute {name!r}")
+    return getattr(import_module(f"radioprint.{_HOMES[name]}"), name)

@@ -14,6 +14,11 @@ def printable(text: str) -> str:
     return "".join(ascii(char)[1:-1] if _is_control(char) else char for char in text)
 
 
+def encodable(text: str) -> str:
+    """Spell out the bytes of a file name that are not UTF-8, which JSON cannot hold."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def spreadsheet_safe(text: str) -> str:
     """Make a CSV cell that a spreadsheet will not run as a formula."""
     shown = printable(text)

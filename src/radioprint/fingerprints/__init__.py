@@ -1,1 +1,1 @@
-"""."""
+"""The expert ensemble. Only its training modules import PyTorch."""

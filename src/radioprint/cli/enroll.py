@@ -1,0 +1,84 @@
+"""The `enroll` command."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from radioprint.cli import options
+from radioprint.cli.output import write_rows
+from radioprint.cli.terminal import note
+
+if TYPE_CHECKING:
+    from radioprint.gallery import Enrollment
+
+_MOST_PAIRS_SHOWN = 20
+
+
+def enroll(
+    gallery: options.GalleryPath,
+    paths: options.Paths,
+    name: Annotated[str | None, Option(help="Enroll everything as this one device.")] = None,
+    signal: options.Signal = None,
+    rate: options.Rate = None,
+    frequency: options.Frequency = None,
+    dtype: options.Dtype = None,
+    key: options.Key = None,
+    sf: options.SpreadingFactor = None,
+    bandwidth: options.Bandwidth = None,
+    backbone: options.Backbone = None,
+    experts: options.Experts = None,
+    score: options.Score = None,
+    growth: options.Growth = None,
+    false_reject: options.FalseReject = None,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    reference: options.Reference = None,
+    retrain: Annotated[
+        bool, Option("--retrain", help="Drop every device and start afresh from these recordings.")
+    ] = False,
+    force: Annotated[
+        bool, Option("--force", help="Accept a capture that contradicts its device.")
+    ] = False,
+    output_format: options.Format = "table",
+) -> None:
+    """Create a gallery, or add devices and captures to one."""
+    from radioprint.gallery import Gallery
+
+    done = Gallery.open(gallery).enroll(
+        paths,
+        name,
+        signal=signal,
+        rate=rate,
+        frequency=frequency,
+        dtype=dtype,
+        key=key,
+        sf=sf,
+        bandwidth=bandwidth,
+        backbone=backbone,
+        experts=experts,
+        score=score,
+        growth=growth,
+        false_reject=false_reject,
+        seed=seed,
+        device=device,
+        reference=reference,
+        retrain=retrain,
+        force=force,
+    )
+    write_rows([{"device": k, "bursts": n} for k, n in sorted(done.added.items())], output_format)
+    _explain(done)
+
+
+def _explain(done: "Enrollment") -> None:
+    if done.repeated:
+        note(f"note: passed over {done.repeated} bursts that were already enrolled")
+    for name, reason in done.left_out.items():
+        note(f"note: left out {name}: {reason}")
+    for pair in done.confusable[:_MOST_PAIRS_SHOWN]:
+        note(
+            f"warning: cannot tell {pair.device} and {pair.nearest} apart: expect "
+            f"{pair.confusion:.0%} of single bursts to be mixed up"
+        )
+    if len(done.confusable) > _MOST_PAIRS_SHOWN:
+        more = len(done.confusable) - _MOST_PAIRS_SHOWN
+        note(f"warning: and {more} more such pairs; `radioprint list` shows every closest pair")

@@ -1,0 +1,65 @@
+"""Verdicts on standard output, written batch by batch."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from radioprint.cli.output import write_csv, write_json_lines
+from radioprint.cli.terminal import note
+from radioprint.gallery import Verdicts
+from radioprint.text import printable
+
+_TABLE_LINE = "{:<{width}}  {:<{width}}  {:>8}  {:>5}  {:<16}  {:>10}  {}"
+
+
+class VerdictWriter:
+    """Writes a table, JSON lines or CSV, with one header however many batches follow."""
+
+    def __init__(self, output_format: str) -> None:
+        formats = {"table": self._table, "jsonl": write_json_lines, "csv": self._csv}
+        self._write_rows = formats[output_format]
+        self._for_people = output_format == "table"
+        self._feature_names: list[str] | None = None
+        self._name_width = 0
+        self._counts: Counter[str] = Counter()
+
+    def write(self, verdicts: Verdicts) -> None:
+        """Write and flush the next verdicts."""
+        if not len(verdicts):
+            return
+        self._counts["named"] += np.count_nonzero(verdicts.device)
+        self._counts["unknown"] += np.count_nonzero(verdicts.device != verdicts.nearest)
+        self._counts["spoofed"] += np.count_nonzero(verdicts.spoofed)
+        self._counts["skipped"] += np.count_nonzero(verdicts.skipped)
+        self._latest_features = list(verdicts.features)
+        self._write_rows(verdicts.rows())
+
+    def summarise(self) -> None:
+        """Below a table, say how the verdicts add up."""
+        if self._for_people and self._counts:
+            note(", ".join(f"{count} {kind}" for kind, count in self._counts.items() if count))
+
+    def _csv(self, rows: list[dict[str, Any]]) -> None:
+        fields = [name for name in rows[0] if name not in ("features", "skipped")] + ["skipped"]
+        if self._feature_names is None:
+            self._feature_names = self._latest_features
+            write_csv([fields + self._feature_names])
+        names = self._feature_names
+        write_csv([*map(row.get, fields), *map(row["features"].get, names)] for row in rows)
+
+    def _table(self, rows: list[dict[str, Any]]) -> None:
+        lines = [_table_cells(row) for row in rows]
+        if not self._name_width:
+            self._name_width = max(7, *(len(line[1]) for line in lines))
+            lines.insert(0, ("device", "nearest", "score", "votes", "claim", "start", "file"))
+        text = (_TABLE_LINE.format(*line, width=self._name_width) for line in lines)
+        print("\n".join(map(printable, text)), flush=True)
+
+
+def _table_cells(row: dict[str, Any]) -> tuple[Any, ...]:
+    if "skipped" in row:
+        return "skipped", "-", "-", "-", "-", row["start"], f"{row['file']}: {row['skipped']}"
+    claim = (row["claimed"] or "-") + {True: " SPOOFED", False: " ok", None: ""}[row["spoofed"]]
+    device, score = row["device"] or "unknown", f"{row['score']:.1f}"
+    return device, row["nearest"], score, row["agreement"], claim, row["start"], row["file"]

@@ -1,0 +1,253 @@
+"""The gallery: a file of enrolled devices, and the verbs that use it."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, Self
+
+from radioprint.errors import GalleryError, InputError
+from radioprint.gallery import clock, editing
+from radioprint.gallery.database import CreatedMeanwhileError, check_writable, transaction
+from radioprint.gallery.enrollment import Enrollment, extend_gallery, start_gallery
+from radioprint.gallery.intake import take_in
+from radioprint.gallery.judge import Judge
+from radioprint.gallery.listing import Listing
+from radioprint.gallery.model import Model
+from radioprint.gallery.records import Device, check_name
+from radioprint.gallery.sampling import Sample
+from radioprint.gallery.settings import Method, given
+from radioprint.gallery.store import State, Store
+from radioprint.gallery.verdicts import Verdicts
+from radioprint.recordings import Recording, Source, read
+from radioprint.signals import Bursts, FrontEnd, choose_front_end, read_bursts
+from radioprint.units import Hertz, parse_hertz
+
+
+class Gallery:
+    """Enrolled devices in one file. Every change is saved at once, whole or not at all."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self._state: State | None = None
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a gallery. If there is no such file yet, the first `enroll` creates it."""
+        gallery = cls(path)
+        if gallery.path.exists():
+            gallery.refresh()
+        return gallery
+
+    def refresh(self) -> bool:
+        """Read the file again if it has changed, and say whether; an error changes nothing."""
+        with transaction(self.path) as connection:
+            store = Store(connection)
+            if self._state and self._state.revision == store.revision():
+                return False
+            self._state = store.state()
+        return True
+
+    @property
+    def state(self) -> State:
+        """The file's contents as last read."""
+        if self._state is None:
+            self.refresh()
+        assert self._state is not None
+        return self._state
+
+    @property
+    def front_end(self) -> FrontEnd:
+        """The gallery's signal, with its settings."""
+        return self.state.front_end
+
+    @property
+    def model(self) -> Model:
+        """The scores and thresholds of the enrolled devices."""
+        if self.state.model is None:
+            raise GalleryError(f"{self.path} holds no devices; enroll some first")
+        return self.state.model
+
+    @property
+    def devices(self) -> Sequence[str]:
+        """The enrolled names, sorted."""
+        return sorted(self.state.model.names) if self.state.model else []
+
+    def records(self) -> Sequence[Device]:
+        """What is stored of every device, by name."""
+        with transaction(self.path) as connection:
+            store = Store(connection)
+            self._state = store.state()
+            return [device for _, device in sorted(store.devices().items())]
+
+    def list(self) -> Listing:
+        """The devices, their captures and their closest pairs."""
+        records = self.records()
+        return Listing.of(self.state, records)
+
+    def enroll(
+        self,
+        source: Source,
+        name: str | None = None,
+        *,
+        signal: str | None = None,
+        rate: Hertz | None = None,
+        frequency: Hertz | None = None,
+        dtype: str | None = None,
+        key: str | None = None,
+        sf: int | None = None,
+        bandwidth: Hertz | None = None,
+        backbone: str | None = None,
+        experts: int | None = None,
+        score: str | None = None,
+        growth: str | None = None,
+        false_reject: float | None = None,
+        seed: int = 0,
+        device: str = "auto",
+        reference: str | None = None,
+        retrain: bool = False,
+        force: bool = False,
+    ) -> Enrollment:
+        """Add the devices or captures in `source`: paths, arrays or recordings.
+
+        The first enrollment needs `signal`, and trains the experts. Later ones need neither old
+        recordings nor training. `retrain` starts afresh from `source` alone; `force` accepts a
+        capture that contradicts its device. The options are the command line's.
+        """
+        if name is not None:
+            check_name(name)
+        options = given(backbone=backbone, experts=experts, score=score, growth=growth)
+        options |= given(false_reject=false_reject, seed=seed)
+        exists = self.path.exists()
+        if exists:
+            self.refresh()
+        check_writable(self.path)
+        recordings = read(source, rate=rate, frequency=frequency, dtype=dtype, key=key)
+        if retrain or not exists:
+            method = Method(**(asdict(self.state.method) if exists else {}) | options)
+            front_end = self._new_front_end(recordings, signal, sf=sf, bandwidth=bandwidth)
+            intake = take_in(recordings, front_end, name)
+            try:
+                done = start_gallery(self.path, front_end, intake, method, device, replacing=exists)
+                self.refresh()
+                return done
+            except CreatedMeanwhileError:
+                self.refresh()
+        self.state.method.changed(options)
+        front_end = self.front_end
+        bursts = take_in(recordings, self.reading_as(signal, sf, bandwidth), name).bursts
+        if reference is not None:
+            bursts = clock.ReferenceShifts(self.model, reference, [bursts]).cancelled(bursts)
+        done = extend_gallery(self.path, front_end, bursts, options, force=force)
+        self.refresh()
+        return done
+
+    def identify(self, source: Source, **options: Any) -> Verdicts:
+        """One verdict for each burst in `source`. The options are those of `identify_batches`."""
+        return Verdicts.join(list(self.identify_batches(source, **options)))
+
+    def identify_batches(
+        self,
+        source: Source,
+        *,
+        pool: int = 1,
+        claim: str | None = None,
+        reference: str | None = None,
+        score: str | None = None,
+        false_reject: float | None = None,
+        signal: str | None = None,
+        rate: Hertz | None = None,
+        frequency: Hertz | None = None,
+        dtype: str | None = None,
+        key: str | None = None,
+        sf: int | None = None,
+        bandwidth: Hertz | None = None,
+    ) -> Iterator[Verdicts]:
+        """Yield the verdicts as they are ready, in flat memory.
+
+        `pool` gives one verdict for so many consecutive bursts, `claim` checks each against that
+        device, and `reference` cancels the receiver's clock error against a trusted device.
+        """
+        self.refresh()
+        front_end = self.reading_as(signal, sf, bandwidth)
+        recordings = read(source, rate=rate, frequency=frequency, dtype=dtype, key=key)
+        shifts = None
+        if reference is not None:
+            first_pass = read_bursts(recordings, front_end, note_if_empty=False)
+            shifts = clock.ReferenceShifts(self.model, reference, first_pass)
+        batches = read_bursts(recordings, front_end)
+        yield from self.judge_batches(
+            map(shifts.cancelled, batches) if shifts else batches,
+            pool=pool,
+            claim=claim,
+            **given(score=score, false_reject=false_reject),
+        )
+
+    def judge_batches(
+        self, batches: Iterable[Bursts], *, pool: int = 1, claim: str | None = None, **options: Any
+    ) -> Iterator[Verdicts]:
+        """Judge all the bursts of an input; `options` replace `score` or `false_reject`."""
+        current = self.model, self.state.method.changed(options)
+        judge = Judge(self.front_end, lambda: current, pool=pool, claim=self._checked(claim))
+        sample = Sample(clock.SAMPLE_SIZE)
+        for bursts in batches:
+            sample.add(bursts)
+            yield judge.feed(bursts)
+        yield judge.finish()
+        clock.note_common_shift(current[0], sample.bursts)
+
+    def judge(
+        self, *, pool: int = 1, claim: str | None = None, reference: str | None = None
+    ) -> Judge:
+        """Begin judging a live stream; the judge follows this gallery through each `refresh`."""
+        if reference is not None:
+            clock.reference_number(self.model, reference)
+        return Judge(
+            self.front_end,
+            lambda: (self.model, self.state.method),
+            pool=pool,
+            claim=self._checked(claim),
+            clock=clock.LiveClock(reference),
+        )
+
+    def remove(self, *names: str, capture: str | None = None) -> None:
+        """Delete devices, or only their capture of that id or source."""
+        if capture is None:
+            editing.remove_devices(self.path, names)
+        else:
+            editing.remove_capture(self.path, names, capture)
+        self.refresh()
+
+    def rename(self, old: str, new: str) -> None:
+        """Change a device's name, and nothing else."""
+        editing.rename_device(self.path, old, new)
+        self.refresh()
+
+    def reading_as(
+        self, signal: str | None, sf: int | None = None, bandwidth: Hertz | None = None
+    ) -> FrontEnd:
+        """The gallery's front end, after checking that the user's options agree with it."""
+        front_end = self.front_end
+        stated = given(signal=signal, bandwidth=parse_hertz(bandwidth, "--bandwidth"))
+        own = {"signal": front_end.name, "bandwidth": getattr(front_end, "bandwidth_hz", None)}
+        for option, value in stated.items():
+            if value != own[option]:
+                raise InputError(
+                    f"{self.path} was enrolled with --{option} {own[option]}, not {value}; leave "
+                    "the option out, or use another gallery"
+                )
+        return replace(front_end, sf=sf) if sf and hasattr(front_end, "sf") else front_end  # type: ignore[call-arg]
+
+    def _new_front_end(
+        self, recordings: Sequence[Recording], signal: str | None, **options: Any
+    ) -> FrontEnd:
+        if self._state is None and signal is None:
+            raise InputError(
+                f"{self.path} is new, so it needs --signal: lora, adsb, wifi, generic or raw"
+            )
+        return choose_front_end(signal or self.front_end.name, recordings, **options)
+
+    def _checked(self, claim: str | None) -> str | None:
+        if claim is not None and claim not in self.model.identities:
+            self.model.number(claim, "--claim")
+        return claim
