@@ -8,6 +8,7 @@ import numpy as np
 
 from radioprint.recordings import Annotation, Recording
 from radioprint.signals.front_end import FrontEnd, Tuning
+from radioprint.signals.scanner import scan
 from radioprint.signals.screening import faults
 
 BATCH_SAMPLES = 1 << 20
@@ -43,9 +44,12 @@ class Stretch:
 
 def as_recorded(recording: Recording, front_end: FrontEnd, tuning: Tuning) -> Recording:
     """Make a lone column, or a lone row far longer than a burst, a stretch of time."""
-    count, *width = recording.samples.shape
-    if width == [1] or (count == 1 and width and width[0] > front_end.longest_cut(tuning)):
-        return replace(recording, samples=recording.samples[:].reshape(-1))
+    samples = recording.samples
+    count, *width = samples.shape
+    if width == [1]:
+        return replace(recording, samples=samples[:].reshape(-1))
+    if width and count == 1 and _is_many(row := samples[:1][0], front_end, tuning):
+        return replace(recording, samples=row)
     return recording
 
 
@@ -57,7 +61,7 @@ def parts_of(recording: Recording, front_end: FrontEnd, tuning: Tuning) -> Itera
     elif marked := _within(recording.annotations, count):
         yield from _annotated(recording, marked, front_end, tuning)
     else:
-        yield _whole(recording, None, front_end, tuning)
+        yield _whole(recording, front_end, tuning)
 
 
 def _rows(recording: Recording) -> Iterator[Cuts]:
@@ -68,15 +72,22 @@ def _rows(recording: Recording) -> Iterator[Cuts]:
         yield Cuts(recording, rows, range(first, first + len(rows)), [None] * len(rows))
 
 
-def _whole(
-    recording: Recording, label: str | None, front_end: FrontEnd, tuning: Tuning
-) -> Cuts | Stretch:
+def _whole(recording: Recording, front_end: FrontEnd, tuning: Tuning) -> Cuts | Stretch:
     count = recording.samples.shape[0]
     if count <= front_end.longest_cut(tuning):
         iq = recording.samples[:count]
         if faults(iq[None])[0] or front_end.is_cut(iq, tuning):
-            return Cuts(recording, iq[None], [0], [label])
-    return Stretch(recording, 0, count, label)
+            return Cuts(recording, iq[None], [0], [None])
+    return Stretch(recording, 0, count)
+
+
+def _is_many(iq: np.ndarray, front_end: FrontEnd, tuning: Tuning) -> bool:
+    """Whether what is given as one burst proves to be a recording of several."""
+    if len(iq) > front_end.longest_cut(tuning):
+        return True
+    if faults(iq[None])[0] or front_end.is_cut(iq, tuning):
+        return False
+    return len(scan(iq, front_end, tuning)) > 1
 
 
 def _within(annotations: Sequence[Annotation], count: int) -> list[Annotation]:
@@ -92,11 +103,12 @@ def _within(annotations: Sequence[Annotation], count: int) -> list[Annotation]:
 def _annotated(
     recording: Recording, marked: list[Annotation], front_end: FrontEnd, tuning: Tuning
 ) -> Iterator[Cuts | Stretch]:
-    count = recording.samples.shape[0]
-    if len(marked) == 1 and marked[0].length == count:
-        yield _whole(recording, marked[0].label, front_end, tuning)
-        return
-    longest = min(front_end.longest_cut(tuning), count - 1)
+    longest, lone = front_end.longest_cut(tuning), marked[0]
+    if len(marked) > 1:
+        longest = min(longest, recording.samples.shape[0] - 1)
+    elif lone.length <= longest:
+        iq = recording.samples[lone.start : lone.start + lone.length]
+        longest = 0 if _is_many(iq, front_end, tuning) else longest
     run: list[Annotation] = []
     for each in _without_umbrellas(marked, longest):
         if run and (each.length > longest or _ends_run(run, each)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import PurePath
 
 import numpy as np
@@ -55,4 +56,7 @@ def with_origin(bursts: Bursts, sources: Sequence[Source]) -> Bursts:
         "time": spread(start_time, float) + bursts.start * spread(step_s, float),
     }
     start = bursts.start + spread([each.first_index for each in recordings], np.int64)
+    for recording, count, stop in zip(recordings, counts, accumulate(counts), strict=True):
+        if recording.file_rows is not None:
+            start[stop - count : stop] = recording.file_rows[bursts.start[stop - count : stop]]
     return replace(bursts, start=start, origin=bursts.origin | origin)

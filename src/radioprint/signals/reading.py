@@ -2,13 +2,12 @@
 
 import logging
 import math
-import os
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from typing import cast
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from radioprint.signals.cutting import (
     parts_of,
 )
 from radioprint.signals.front_end import FrontEnd, Tuning
+from radioprint.signals.jobs import Job, run_ahead
 from radioprint.signals.measuring import measure_cuts
 from radioprint.signals.origin import Source, capture_of, with_origin
 from radioprint.signals.scanner import Scanner
@@ -33,8 +33,6 @@ from radioprint.units import format_hertz
 
 logger = logging.getLogger(__name__)
 
-_WORKERS = min(os.cpu_count() or 1, 4)
-
 
 def read_bursts(
     recordings: Iterable[Recording],
@@ -42,21 +40,22 @@ def read_bursts(
     *,
     with_samples: bool = False,
     note_if_empty: bool = True,
+    clipping: ClippingWatch | None = None,
 ) -> Iterator[Bursts]:
     """Find and measure every burst, in input order and in batches that are never empty.
 
     `Bursts.origin` gets the columns ``recording``, ``file``, ``capture``, ``label`` and ``time``
     (UTC seconds or NaN). `with_samples` adds ``samples``: each burst's cut at the source's rate,
-    which `FrontEnd.measure` can measure again.
+    which `FrontEnd.measure` can measure again. Pass `clipping` to learn how clipped each file is.
     """
-    recordings = [as_recorded(each, front_end, tuning_of(each, front_end)) for each in recordings]
+    recordings = [_as_recorded(each, front_end) for each in recordings]
     if not recordings:
         return
     _refuse_unusable(recordings, front_end)
-    reader = _Reader(recordings, front_end, with_samples)
+    reader = _Reader(recordings, front_end, with_samples, clipping or ClippingWatch())
     empty = True
     with progress.task("Measuring bursts", sum(map(_size, recordings))) as advance:
-        for bursts in _in_batches(_finished(reader.jobs()), advance):
+        for bursts in _in_batches(run_ahead(reader.jobs()), advance):
             empty = False
             yield bursts
     if empty and note_if_empty:
@@ -75,33 +74,29 @@ def nothing_found(recordings: Sequence[Recording], front_end: FrontEnd) -> str:
     )
 
 
-@dataclass(frozen=True)
-class _Job:
-    work: Callable[[], Bursts]
-    samples: int
-    in_turn: bool = False
-    """Whether it must wait for the jobs of this kind before it, as the steps of a search must."""
-    finish: Callable[[Bursts], Bursts] = lambda bursts: bursts
-    """Runs on the caller's thread, the only one that reads files."""
-
-
 class _Reader:
     """Reads the input piece by piece, and makes a job of each piece."""
 
-    def __init__(self, recordings: list[Recording], front_end: FrontEnd, with_samples: bool):
+    def __init__(
+        self,
+        recordings: list[Recording],
+        front_end: FrontEnd,
+        with_samples: bool,
+        clipping: ClippingWatch,
+    ) -> None:
         self._recordings = recordings
         self._front_end = front_end
         self._with_samples = with_samples
         self._per_file = Counter(each.file for each in recordings)
-        self._clipping = ClippingWatch()
+        self._clipping = clipping
 
-    def jobs(self) -> Iterator[_Job]:
+    def jobs(self) -> Iterator[Job]:
         for (tuning, searched), parts in groupby(self._parts(), self._kind):
             if searched:
-                for stretch in parts:
+                for stretch in cast(Iterator[Stretch], parts):
                     yield from self._search_jobs(stretch, tuning)
             else:
-                yield from self._cut_jobs(parts, tuning)
+                yield from self._cut_jobs(cast(Iterator[Cuts], parts), tuning)
 
     def _kind(self, part: Cuts | Stretch) -> tuple[Tuning, bool]:
         return tuning_of(part.recording, self._front_end), isinstance(part, Stretch)
@@ -112,7 +107,7 @@ class _Reader:
             with naming(recording.file):
                 for part in parts_of(recording, self._front_end, tuning):
                     if isinstance(part, Cuts) and self._is_lone_miss(part, tuning):
-                        yield Stretch(recording, 0, part.size, part.labels[0])
+                        yield Stretch(recording, 0, part.size)
                     else:
                         yield part
 
@@ -120,11 +115,12 @@ class _Reader:
         """Whether the whole input is one short file that proves to be no single burst."""
         return (
             len(self._recordings) == 1
+            and not cuts.recording.annotations
             and cuts.recording.samples.shape == (cuts.size,)
             and not measure_cuts(cuts.iq, self._front_end, tuning).usable.any()
         )
 
-    def _cut_jobs(self, parts: Iterable[Cuts], tuning: Tuning) -> Iterator[_Job]:
+    def _cut_jobs(self, parts: Iterable[Cuts], tuning: Tuning) -> Iterator[Job]:
         batch: list[Cuts] = []
         sources: list[Source] = []
         bursts = samples = 0
@@ -133,10 +129,10 @@ class _Reader:
             sources.append(self._source_of(cuts, tuning))
             bursts, samples = bursts + len(cuts.starts), samples + cuts.size
             if 2 * bursts > BATCH_BURSTS or 2 * samples > BATCH_SAMPLES:
-                yield _Job(partial(self._measure, batch, sources, tuning), samples)
+                yield Job(partial(self._measure, batch, sources, tuning), samples)
                 batch, sources, bursts, samples = [], [], 0, 0
         if batch:
-            yield _Job(partial(self._measure, batch, sources, tuning), samples)
+            yield Job(partial(self._measure, batch, sources, tuning), samples)
 
     def _source_of(self, cuts: Cuts, tuning: Tuning) -> Source:
         recording = cuts.recording
@@ -157,7 +153,7 @@ class _Reader:
         origin = {"samples": object_column(list(cuts))} if self._with_samples else {}
         return with_origin(replace(bursts, start=start, origin=origin), sources)
 
-    def _search_jobs(self, stretch: Stretch, tuning: Tuning) -> Iterator[_Job]:
+    def _search_jobs(self, stretch: Stretch, tuning: Tuning) -> Iterator[Job]:
         recording = stretch.recording
         with naming(recording.file):
             scanner = Scanner(self._front_end, tuning)
@@ -172,7 +168,7 @@ class _Reader:
             iq = recording.samples[first:stop]
             self._clipping.check(iq, recording.file, recording.file)
             finish = partial(self._locate, stretch, tuning)
-            yield _Job(partial(search, iq, stop == stretch.stop), len(iq), True, finish)
+            yield Job(partial(search, iq, stop == stretch.stop), len(iq), True, finish)
 
     def _locate(self, stretch: Stretch, tuning: Tuning, bursts: Bursts) -> Bursts:
         recording = stretch.recording
@@ -188,10 +184,14 @@ class _Reader:
     def _cut_out(self, stretch: Stretch, tuning: Tuning, start: int, length: int) -> np.ndarray:
         margin = self._front_end.margin(length, tuning)
         stop = start + min(length, self._front_end.longest_cut(tuning)) + margin
-        cut = stretch.recording.samples[
-            max(start - margin, stretch.first) : min(stop, stretch.stop)
-        ]
+        first = max(start - margin, stretch.first)
+        cut = stretch.recording.samples[first : min(stop, stretch.stop)]
         return np.nan_to_num(cut, posinf=0, neginf=0)
+
+
+def _as_recorded(recording: Recording, front_end: FrontEnd) -> Recording:
+    with naming(recording.file):
+        return as_recorded(recording, front_end, tuning_of(recording, front_end))
 
 
 def _size(recording: Recording) -> int:
@@ -207,23 +207,6 @@ def _refuse_unusable(recordings: list[Recording], front_end: FrontEnd) -> None:
         rows = first.samples.shape[0] if len(first.samples.shape) == 2 else 1
         if rows > 1 or _size(first) > front_end.longest_cut(tuning_of(first, front_end)):
             require_signal([first, *others])
-
-
-def _finished(jobs: Iterator[_Job]) -> Iterator[tuple[Bursts, int]]:
-    """Run a few jobs ahead of the caller; yield the bursts and the samples of each, in order."""
-    running: deque[tuple[_Job, Future[Bursts]]] = deque()
-
-    def oldest() -> tuple[Bursts, int]:
-        job, future = running.popleft()
-        return job.finish(future.result()), job.samples
-
-    with ThreadPoolExecutor(_WORKERS) as pool, ThreadPoolExecutor(1) as lane:
-        for job in jobs:
-            running.append((job, (lane if job.in_turn else pool).submit(job.work)))
-            if len(running) > _WORKERS:
-                yield oldest()
-        while running:
-            yield oldest()
 
 
 def _in_batches(

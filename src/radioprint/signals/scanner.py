@@ -66,3 +66,9 @@ class Scanner:
         gaps = self._front_end.unusable(int(settled.sum()), NOT_FINITE)
         gaps = replace(gaps, start=starts[settled], length=(stops - starts)[settled])
         return Bursts.merge([found[~touched], gaps])
+
+
+def scan(iq: np.ndarray, front_end: FrontEnd, tuning: Tuning) -> Bursts:
+    """Find the bursts in samples that are all at hand."""
+    scanner = Scanner(front_end, tuning)
+    return Bursts.join([scanner.feed(iq), scanner.finish()])

@@ -1,6 +1,7 @@
 """Checks on samples before a front end sees them: not numbers, no change at all, clipping."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -88,14 +89,18 @@ def clipped_share(iq: np.ndarray) -> float:
 
 
 class ClippingWatch:
-    """Warns of heavy clipping, once a capture."""
+    """Keeps each file's worst `clipped_share`, and warns of heavy clipping once a capture."""
 
     def __init__(self) -> None:
+        self.shares: dict[str, float] = defaultdict(float)
         self._warned: set[str] = set()
 
     def check(self, iq: np.ndarray, file: str, capture: str) -> None:
         """Look at some more samples of a file."""
-        if capture in self._warned or (share := clipped_share(iq)) < HEAVY_CLIPPING:
+        share = clipped_share(iq)
+        if share > 0:
+            self.shares[file] = max(self.shares[file], share)
+        if share < HEAVY_CLIPPING or capture in self._warned:
             return
         self._warned.add(capture)
         logger.warning(

@@ -28,7 +28,7 @@ def choose_front_end(signal: str, recordings: Sequence[Recording], **options: An
     `options` are the signal's own, such as ``sf=7, bandwidth="125k"``; None leaves one open.
     """
     kind = front_end_class(signal)
-    chosen = _signal_options(kind, options)
+    chosen = own_options(kind, options, signal)
     if not recordings:
         raise InputError("no recordings were given")
     require_short_rows(recordings)
@@ -79,15 +79,18 @@ def naming(file: str) -> Iterator[None]:
         raise InputError(f"{file}: {error}") from None
 
 
-def _signal_options(kind: type[FrontEnd], options: dict[str, Any]) -> dict[str, Any]:
-    own = {field.name for field in fields(kind)} - {field.name for field in fields(FrontEnd)}
+def own_options(kind: type, options: dict[str, Any], signal: str) -> dict[str, Any]:
+    """The user's options as fields of the dataclass `kind`, which may add ``_hz`` to a name."""
+    own = {field.name for field in fields(kind)}
     chosen = {}
     for name, value in options.items():
         if value is None:
             continue
         setting = name if name in own else f"{name}_hz"
         if setting not in own:
-            raise InputError(f"--{name} does not apply to the signal {kind.name}; leave it out")
+            raise InputError(
+                f"--{name.replace('_', '-')} does not apply to the signal {signal}; leave it out"
+            )
         chosen[setting] = parse_hertz(value, name) if setting.endswith("_hz") else value
     return chosen
 

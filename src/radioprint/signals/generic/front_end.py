@@ -162,10 +162,8 @@ class Generic(FrontEnd):
             return carrier_hz
         carrier_hz += tuning.frequency_hz
         channel_hz = self.frequency_hz
-        if self.channel_spacing_hz:
-            channel_hz = (
-                max(round(carrier_hz / self.channel_spacing_hz), 1) * self.channel_spacing_hz
-            )
+        if spacing_hz := self.channel_spacing_hz:
+            channel_hz = max(round(carrier_hz / spacing_hz), 1) * spacing_hz
         return (carrier_hz - channel_hz) * self.frequency_hz / channel_hz
 
     def _noise(self, burst: Baseband) -> float:
