@@ -1,7 +1,6 @@
 """Bursts at any rate and anywhere in the band, brought to 0 Hz and one sample a chip."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import ceil
 from typing import Self
 
@@ -73,13 +72,16 @@ class Baseband:
             return self
         return replace(self, recorded=self.recorded.conj(), centre_hz=-self.centre_hz)
 
-    @cached_property
-    def interpolated(self) -> Self:
-        """The same bursts with both phases. Good enough to demodulate, but not to measure."""
+    def interpolated(self, middle: float = 0.0) -> Self:
+        """The same bursts with both phases: good enough to demodulate, but not to measure.
+
+        `middle` is where the signal's band is taken to lie, in bandwidths.
+        """
         if self.oversampled:
             return self
         size = fast_length(self.length)
-        later = np.fft.ifft(np.fft.fft(self.recorded, size) * phasor(np.fft.fftfreq(size) / 2))
+        frequency = centred(np.fft.fftfreq(size) - middle, 1) + middle
+        later = np.fft.ifft(np.fft.fft(self.recorded, size) * phasor(frequency / 2))
         both = np.concatenate([self.recorded, later[..., : self.length]], axis=1)
         return replace(self, recorded=both)
 
@@ -89,7 +91,7 @@ class Baseband:
         return np.rint(times * phases) / phases
 
     def windows(self, starts: np.ndarray, chips: int) -> np.ndarray:
-        """`chips` samples from the moment nearest each of (rows, n) `starts`; zeros off the ends."""
+        """`chips` samples from each of (rows, n) `starts` on; zeros off the ends."""
         rows, phases, length = self.recorded.shape
         whole, phase = np.divmod(np.rint(starts * phases).astype(int), phases)
         whole = whole.clip(-chips, length)

@@ -6,6 +6,8 @@ the offset to about a thousandth of a bin, but not its whole bins: those show on
 at which each sweep wraps from the top of the band to the bottom.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from radioprint.signals.lora.baseband import Baseband
@@ -30,16 +32,16 @@ _SEARCHED_SYMBOLS = 18
 
 
 def rising_edge(baseband: Baseband, chips: int) -> np.ndarray:
-    """The chip at which each row's power rises; 0 where the burst fills the row's start."""
+    """The chip at which each row's power rises; 0 unless a silence plainly comes first."""
     heard = power(baseband.recorded[:, 0])
-    blocks = (
-        heard[:, : baseband.length // chips * chips].reshape(len(heard), -1, chips).mean(axis=2)
-    )
-    loudest = running_sum(blocks, 4).max(axis=1, keepdims=True) / 4
-    total = (heard - 0.55 * loudest).cumsum(axis=1)
-    loud = (blocks > 0.8 * loudest).argmax(axis=1)
-    total[np.arange(baseband.length) > (loud[:, None] + 1) * chips] = np.inf
-    return np.where(total.min(axis=1) < -0.3 * loudest[:, 0], total.argmin(axis=1) + 1.0, 0.0)
+    blocks = heard[:, : baseband.length // chips * chips].reshape(len(heard), -1, chips)
+    means = blocks.mean(axis=2)
+    level = running_sum(means, 4).max(axis=1, keepdims=True) / 4 + 1e-30
+    loud = np.minimum((means > 0.8 * level).argmax(axis=1) + 1, means.shape[1] - 1)
+    excess = (heard[:, : (loud.max() + 1) * chips] / level - 0.55).cumsum(axis=1)
+    excess[np.arange(excess.shape[1]) > loud[:, None] * chips] = np.inf
+    flutter = (blocks[np.arange(len(heard)), loud] / level).var(axis=1)
+    return np.where(excess.min(axis=1) < -0.3 - 8 * flutter, excess.argmin(axis=1) + 1.0, 0.0)
 
 
 def find_symbols(baseband: Baseband, edge: np.ndarray, chips: int) -> np.ndarray:
@@ -49,7 +51,7 @@ def find_symbols(baseband: Baseband, edge: np.ndarray, chips: int) -> np.ndarray
     trials = trials.ravel() - chips // 2
     clarity = np.empty((len(baseband), count, len(trials)), np.float32)
     for column, trial in enumerate(trials):
-        windows = baseband.interpolated.symbols(edge + trial, count, chips)
+        windows = baseband.symbols(edge + trial, count, chips)
         clarity[..., column] = np.abs(np.fft.fft(windows * upchirp(chips).conj(), 2 * chips)).max(2)
     runs = running_sum(clarity, SYMBOLS)
     best = runs.max(axis=2)
@@ -59,8 +61,7 @@ def find_symbols(baseband: Baseband, edge: np.ndarray, chips: int) -> np.ndarray
 
 def lock_on_symbols(baseband: Baseband, start: np.ndarray, chips: int) -> Lock:
     """Lock on symbols that begin near `start`, leaving the offset's whole bins to `settle`."""
-    source = baseband.interpolated if (start % 1).any() else baseband
-    windows = source.symbols(start, SYMBOLS, chips)
+    windows = baseband.symbols(start, SYMBOLS, chips)
     fraction = _common_fraction(dechirp(windows))
     spectra = dechirp(windows, fraction)
     peaks = np.abs(spectra).argmax(axis=2)
@@ -88,7 +89,10 @@ def settle(
     At one sample a chip, the wraps leave no trace that a receiver's filter could not have made.
     The offset is then known up to a multiple of some bins, and the one nearest `usual` is taken.
     """
-    lock = Sweeps(baseband, rough).refined()
+    sweeps = Sweeps(baseband, rough)
+    # What was read where there is no symbol must not hide that the others are all alike.
+    clearest = pick(rough.symbols, np.abs(sweeps.gains).argmax(axis=1))[:, None]
+    lock = replace(sweeps.refined(), symbols=np.where(sweeps.present, rough.symbols, clearest))
     if baseband.oversampled:
         seen = lock.moved(_move_by_wraps(baseband, lock))
         return Sweeps(baseband, seen).refined(), np.zeros(len(baseband))

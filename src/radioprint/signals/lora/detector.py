@@ -27,6 +27,7 @@ class Sighting:
 
     frequency_hz: float
     """Somewhere within the packet's channel."""
+    power: float
     first: int
     stop: int
 
@@ -54,14 +55,15 @@ class Detector:
             return
         starts = (np.arange(self._looked, whole) * self._step).astype(int)
         self._looked = whole
-        tones = _over_noise(self._spectra(iq, starts - origin))
-        pairs = np.concatenate([self._recent, self._paired(tones)])
+        tones = self._spectra(iq, starts - origin)
+        pairs = np.concatenate([self._recent, self._paired(_over_noise(tones))])
         self._recent = pairs[1 - _LOOKS :]
         loud = pairs > _THRESHOLD
         lasting = np.logical_and.reduce([loud[look : look + len(starts)] for look in range(_LOOKS)])
         for window, lower in zip(*np.divmod(np.flatnonzero(lasting), self._size), strict=True):
             stronger = max(lower, (lower + self._apart) % self._size, key=tones[window].item)
-            self._note(centred(stronger, self._size) * self._bin_hz, int(starts[window]))
+            frequency_hz = centred(stronger, self._size) * self._bin_hz
+            self._note(frequency_hz, tones[window, stronger], int(starts[window]))
 
     def holds_symbols(
         self, iq: np.ndarray, starts: np.ndarray, carrier_hz: float, signal_power: float
@@ -85,7 +87,7 @@ class Detector:
             return tones * np.float32(1.4)
         return tones + np.roll(tones, -self._apart, axis=1)
 
-    def _note(self, frequency_hz: float, start: int) -> None:
+    def _note(self, frequency_hz: float, strength: float, start: int) -> None:
         stop = start + len(self._reference)
         for sighting in self.sightings:
             apart_hz = abs(sighting.frequency_hz - frequency_hz)
@@ -94,9 +96,12 @@ class Detector:
                 gap_hz <= _SAME_TONE_BINS * self._bin_hz
                 and stop - sighting.stop < 4.5 * self.symbol
             ):
-                sighting.frequency_hz, sighting.stop = frequency_hz, stop
+                if strength > sighting.power:
+                    sighting.frequency_hz, sighting.power = frequency_hz, strength
+                sighting.stop = stop
                 return
-        self.sightings.append(Sighting(frequency_hz, int(start - (_LOOKS - 1) * self._step), stop))
+        first = int(start - (_LOOKS - 1) * self._step)
+        self.sightings.append(Sighting(frequency_hz, strength, first, stop))
 
 
 def _over_noise(spectra: np.ndarray) -> np.ndarray:
@@ -105,5 +110,4 @@ def _over_noise(spectra: np.ndarray) -> np.ndarray:
     level = blocks @ np.full(_NOISE_BINS, 1 / _NOISE_BINS, np.float32)
     level = np.concatenate([level[:, -1:], level, level[:, :1]], axis=1)
     level = np.maximum(np.maximum(level[:, :-2], level[:, 2:]), level[:, 1:-1])
-    blocks *= 1 / (level[..., None] + np.float32(1e-36))
-    return spectra
+    return (blocks * (1 / (level[..., None] + np.float32(1e-36)))).reshape(spectra.shape)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from math import log
 from typing import Self
 
 import numpy as np
@@ -9,16 +10,16 @@ import numpy as np
 from radioprint.signals.lora.baseband import Baseband
 from radioprint.signals.lora.blind import find_symbols, lock_on_symbols, rising_edge, settle
 from radioprint.signals.lora.chirp import Chirp, power
-from radioprint.signals.lora.lock import SYMBOLS, Lock, Sweeps, taper
+from radioprint.signals.lora.lock import Lock, Sweeps, taper
 from radioprint.signals.lora.preamble import LEAST_SYMBOLS as LEAST_PACKET_SYMBOLS
 from radioprint.signals.lora.preamble import find_preambles
 from radioprint.signals.lora.shape import PROFILE_POINTS, measure_shape
 
 LEAST_SYMBOLS = 4
-_LEAST_PEAK = 8.0
-"""How far a symbol's peak must stand over the mean of its spectrum. Noise reaches about 5."""
-_CLEAN = 0.9
-"""The share of the power that a lock must explain for no other to be tried."""
+_TRIAL_MIDDLES = (0.0, -0.1, 0.1)
+"""Where a signal sampled once a chip may lie, in bandwidths, which interpolation must know."""
+_CLEAN = 0.96
+"""The share of the signal's power that a lock must explain for no other to be tried."""
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Fits:
 
     explained: np.ndarray
     """The share of the channel's power that the ideal waveform accounts for."""
+    clean: np.ndarray
+    """Whether no other lock could fit much better."""
     sf: np.ndarray
     inverted: np.ndarray
     start: np.ndarray
@@ -52,7 +55,7 @@ class Fits:
         columns = {column.name: np.zeros(count) for column in fields(cls)}
         columns |= {name: np.zeros(count, int) for name in ("sf", "symbols")}
         columns |= {name: np.zeros(count, np.complex64) for name in ("image", "leak")}
-        columns["inverted"] = np.zeros(count, bool)
+        columns |= {name: np.zeros(count, bool) for name in ("clean", "inverted")}
         columns["profile"] = np.zeros((count, PROFILE_POINTS), np.complex64)
         return cls(**columns)
 
@@ -108,27 +111,32 @@ def _fit_cuts(baseband: Baseband, chirp: Chirp, usual_hz: float) -> Fits:
     """Try the cheap and certain ways to lock first, and search only the rows that are left."""
     fits = fit_packets(baseband, chirp)
     rows = np.flatnonzero(~fits.found)
-    for searching in (False, True):
+    middles = _TRIAL_MIDDLES[:1] if baseband.oversampled else _TRIAL_MIDDLES
+    for middle in (None, *middles):
         if len(rows):
-            fits.improve(rows, _fit_symbols(baseband[rows], chirp, usual_hz, searching))
-            rows = rows[((fits.explained < _CLEAN) | (fits.symbols < SYMBOLS))[rows]]
+            fits.improve(rows, _fit_symbols(baseband[rows], chirp, usual_hz, middle))
+            rows = rows[~fits.clean[rows]]
     return fits
 
 
-def _fit_symbols(baseband: Baseband, chirp: Chirp, usual_hz: float, searching: bool) -> Fits:
-    """Fit the symbols that start where the power rises, or if `searching` wherever they do."""
+def _fit_symbols(baseband: Baseband, chirp: Chirp, usual_hz: float, middle: float | None) -> Fits:
+    """Search for symbols about the band's `middle`, or with None start where the power rises."""
     edge = rising_edge(baseband, chirp.chips)
-    start = find_symbols(baseband, edge, chirp.chips) if searching else edge
-    rough = lock_on_symbols(baseband, start, chirp.chips)
+    if middle is None:
+        rough = lock_on_symbols(baseband, edge, chirp.chips)
+    else:
+        fine = baseband.interpolated(middle)
+        rough = lock_on_symbols(fine, find_symbols(fine, edge, chirp.chips), chirp.chips)
     lock, doubt = settle(baseband, rough, edge, chirp.sign * usual_hz / chirp.bin_hz)
     fits = _fit(baseband, chirp, lock, np.ones(len(baseband), bool))
-    fits.doubt_hz = doubt * chirp.bin_hz
+    wraps_drowned = fits.snr < 1
+    fits.doubt_hz = np.maximum(doubt, wraps_drowned) * chirp.bin_hz * fits.found
     return fits
 
 
 def _fit(baseband: Baseband, chirp: Chirp, lock: Lock, plausible: np.ndarray) -> Fits:
     sweeps = Sweeps(baseband, lock)
-    signal, explained = _explained(sweeps)
+    signal, explained, steady = _judge(sweeps)
     explained *= plausible
     if not explained.any():
         return Fits.none(len(baseband))
@@ -136,6 +144,7 @@ def _fit(baseband: Baseband, chirp: Chirp, lock: Lock, plausible: np.ndarray) ->
     mirrored = np.conj if chirp.inverted else np.asarray
     return Fits(
         explained=explained,
+        clean=sweeps.present.all(axis=1) & (explained > _CLEAN * np.maximum(steady, 0.7)),
         sf=np.full(len(baseband), chirp.sf),
         inverted=np.full(len(baseband), chirp.inverted),
         start=lock.starts[np.arange(len(baseband)), sweeps.present.argmax(axis=1)],
@@ -151,8 +160,8 @@ def _fit(baseband: Baseband, chirp: Chirp, lock: Lock, plausible: np.ndarray) ->
     )
 
 
-def _explained(sweeps: Sweeps) -> tuple[np.ndarray, np.ndarray]:
-    """The power of the ideal waveform and its share of the whole; no share if it is not LoRa.
+def _judge(sweeps: Sweeps) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ideal waveform's power; its share of all, or 0 if this is no LoRa; the share of no noise.
 
     Noise may hide LoRa, but a signal with a steady envelope is not noisy. If the lock explains
     little of one, it is some other signal, or LoRa at another rate than the stated one.
@@ -163,8 +172,10 @@ def _explained(sweeps: Sweeps) -> tuple[np.ndarray, np.ndarray]:
     weight = (sweeps.weight * sweeps.present).sum(axis=1) + 1e-30
     total = ((heard @ taper(chips)) * sweeps.present).sum(axis=1) / weight + 1e-30
     fourth = ((np.square(heard) @ taper(chips)) * sweeps.present).sum(axis=1) / weight
-    steady = np.sqrt((2 - fourth / total**2).clip(0))
+    steady = np.sqrt((2 - fourth / total / total).clip(0))
     share = signal / total
-    noisy = (steady < 0.75) | (share > 0.6 * steady)
+    fitting = (steady < 0.75) | (share > 0.75 * steady)
     lasting = (sweeps.present[:, 1:] & sweeps.present[:, :-1]).sum(axis=1) >= LEAST_SYMBOLS - 1
-    return signal, share * (noisy & lasting & (share * chips > _LEAST_PEAK))
+    # Noise has peaks too: log(chips) high in each symbol, and higher where a search picks a few.
+    over_noise = share * chips > log(chips) + 1 + 56 / np.maximum(count, 1)
+    return signal, share * (fitting & lasting & over_noise), steady

@@ -21,7 +21,7 @@ _USUAL_FREQUENCY_HZ = 900e6
 _ROOM_FOR_ONE_PACKET = 24
 """Symbols. No two packets fit into a file of this length."""
 _BLOCK_S = 0.03
-_BATCH_SAMPLES = 1 << 17
+_BATCH_SAMPLES = 1 << 16
 """Rows are measured in batches of about this size, which stay in the processor's cache."""
 
 

@@ -15,6 +15,7 @@ LONGEST_PACKET_SYMBOLS = 620
 """255 bytes at SF7 and the strongest coding, with room for a long preamble."""
 _CUT_BEFORE, _CUT_AFTER = 10, 7
 """The symbols that are measured round the end of a sighting."""
+_UNMISSABLE_PEAK = 200
 _GHOST_POWER = 0.03
 """A packet so much weaker than another that starts with it is the receiver's image of it."""
 
@@ -40,14 +41,23 @@ class Packet:
         """Relative to full scale."""
         return self.fit.power[0]
 
+    @property
+    def settled(self) -> bool:
+        """Whether it has ended, and no preamble that is yet to be measured lies within it."""
+        latest = self.stop + self.detector.symbol
+        return self.ended and not any(
+            self.start < each.first and each.stop < latest for each in self.detector.sightings
+        )
+
     def follow(self, iq: np.ndarray, origin: int) -> None:
-        """Extend the packet over the symbols that have arrived; two missing in a row end it."""
+        """Extend the packet over the symbols that have arrived. A weak one may miss one."""
         symbol = self.detector.symbol
         starts = np.arange(self.stop - origin, len(iq) - int(symbol) + 1, symbol).astype(int)
         if self.ended or not len(starts):
             return
         held = self.detector.holds_symbols(iq, starts, self.carrier_hz, self.power)
-        gaps = np.flatnonzero(~held[:-1] & ~held[1:])
+        strong = self.fit.snr[0] * self.detector.chirp.chips > _UNMISSABLE_PEAK
+        gaps = np.flatnonzero(~held if strong else ~held[:-1] & ~held[1:])
         self.stop += symbol * (gaps[0] if len(gaps) else len(held) - (not held[-1]))
         self.ended = len(gaps) > 0 or self.stop - self.start > LONGEST_PACKET_SYMBOLS * symbol
 
@@ -81,7 +91,7 @@ class PacketFinder:
         for packet in self._open:
             packet.follow(iq, origin)
         self._part_neighbours()
-        ended = [packet for packet in self._open if packet.ended or last]
+        ended = [packet for packet in self._open if packet.settled or last]
         self._open = [packet for packet in self._open if packet not in ended]
         for packet in ended:
             packet.stop = min(packet.stop, arrived)

@@ -11,7 +11,11 @@ from radioprint.signals.lora.lock import SYMBOLS, Sweeps, sweep_frequency, taper
 PROFILE_POINTS = 32
 _CHANNEL_DEGREE = 3
 """A channel is this smooth across one LoRa bandwidth, so such shapes are not the transmitter's."""
-_TERMS = 5 + _CHANNEL_DEGREE + 1
+_IMAGE, _LEAK, _DC = range(3)
+_DC_BLOCK = np.arange(3, 7)
+_TERMS = _DC_BLOCK[-1] + 1 + _CHANNEL_DEGREE + 1
+_LEAST_RINGING = 0.08
+"""The amplitude, relative to the signal's, below which no DC block is taken to be there."""
 _DC_REACH = 0.7
 """Farther than this many bandwidths from the carrier, the receiver's 0 Hz is filtered out."""
 
@@ -45,9 +49,9 @@ def measure_shape(sweeps: Sweeps, receiver_dc: np.ndarray) -> Shape:
     np.multiply(sweeps.ratio, (sweeps.present / (sweeps.gains + 1e-30))[..., None], out=error)
 
     flat = terms.reshape(rows, _TERMS + 1, -1)
-    weighted = flat[:, :-1].conj()
-    weighted *= (used * taper(chips)).astype(np.complex64).reshape(rows, 1, -1)
-    fitted = _solve(weighted @ flat.transpose(0, 2, 1))
+    weights = used * np.complex64(1 - 1j) * taper(chips)  # scales I and Q, and conjugates
+    weighted = flat[:, :-1].view(np.float32) * weights.view(np.float32).reshape(rows, 1, -1)
+    fitted = _solve(weighted.view(np.complex64) @ flat.transpose(0, 2, 1))
     error -= (fitted[:, None] @ flat[:, :-1]).reshape(error.shape)
     error *= used
 
@@ -56,8 +60,8 @@ def measure_shape(sweeps: Sweeps, receiver_dc: np.ndarray) -> Shape:
     symbols = np.maximum(sweeps.present.sum(axis=1), 2)
     gains = sweeps.gains * (1 + error @ taper(chips) / (sweeps.weight + 1))
     return Shape(
-        image=fitted[:, 0],
-        leak=fitted[:, 1],
+        image=fitted[:, _IMAGE],
+        leak=fitted[:, _LEAK],
         profile=repeating @ _smoother(chips),
         noise=noise * symbols / (symbols - 1),
         offset=sweeps.offset_from(gains),
@@ -65,42 +69,56 @@ def measure_shape(sweeps: Sweeps, receiver_dc: np.ndarray) -> Shape:
 
 
 def _fill_terms(terms: np.ndarray, sweeps: Sweeps, receiver_dc: np.ndarray) -> None:
-    """What a unit of each fault adds to the sweeps: image, leak, the receiver's three, channel.
+    """Write what a unit of each fault adds to the sweeps."""
+    chips = sweeps.lock.chips
+    np.square(sweeps.undo, out=terms[:, _IMAGE])
+    terms[:, _LEAK] = sweeps.undo
+    terms[:, _DC_BLOCK[-1] + 1 : _TERMS] = _channel_shapes(chips)[:, None]
 
-    Many receivers block DC, and their filter rings each time a sweep crosses 0 Hz. That looks
-    like a leak which changes with the payload. A first-order high-pass takes away a share of its
-    own output's integral, so that integral is a term, with a constant and a slope beside it.
-    """
-    chips, offset = sweeps.lock.chips, sweeps.lock.offset
-    np.square(sweeps.undo, out=terms[:, 0])
-    terms[:, 1] = sweeps.undo
-
-    to_receiver = ramp(-receiver_dc / chips, chips)[:, None]
-    to_receiver = to_receiver * phasor(-receiver_dc[:, None] / chips * sweeps.sampled)[..., None]
-    integral = (sweeps.heard * to_receiver).reshape(len(terms), -1).cumsum(axis=1)
-    time = np.linspace(-1, 1, SYMBOLS * chips, dtype=np.float32).reshape(SYMBOLS, chips)
-
-    apart = (receiver_dc - offset) / chips
-    in_band = np.abs(apart[:, None]) < _DC_REACH
+    apart = (receiver_dc - sweeps.lock.offset) / chips
     start = phasor(apart[:, None] * sweeps.sampled - np.angle(sweeps.gains) / (2 * np.pi))
-    tone = ramp(apart, chips)[:, None] * (start * in_band)[..., None]
-    for term, course in enumerate((np.float32(1), time, integral.reshape(tone.shape)), start=2):
-        np.multiply(sweeps.in_sweep_order(tone * course), sweeps.undo, out=terms[:, term])
-    terms[:, 5:-1] = _channel_shapes(chips)[:, None]
+    start *= np.abs(apart[:, None]) < _DC_REACH
+    tone = sweeps.in_sweep_order(ramp(apart, chips)[:, None] * start[..., None])
+    dc = np.multiply(tone, sweeps.undo, out=terms[:, _DC])
+    time = np.linspace(-1, 1, SYMBOLS * chips, dtype=np.float32).reshape(1, SYMBOLS, chips)
+    time = sweeps.in_sweep_order(time.repeat(len(terms), axis=0))
+    once, twice = map(sweeps.in_sweep_order, _integrals(sweeps, receiver_dc))
+    for term, course in zip(_DC_BLOCK, (once, twice, time, time**2), strict=True):
+        np.multiply(dc, course, out=terms[:, term])
+
+
+def _integrals(sweeps: Sweeps, receiver_dc: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first two integrals of what the receiver gave out, in order of time.
+
+    Many receivers block DC with a filter that rings each time a sweep crosses 0 Hz, which looks
+    like a leak that changes with the payload. A high-pass of second order takes away shares of
+    these two. The powers of time stand in for their unknown constants.
+    """
+    rows, _, chips = shape = sweeps.heard.shape
+    unit = 1 / (np.abs(sweeps.gains).max(axis=1, keepdims=True) * chips**0.5 + 1e-30)
+    start = phasor(-receiver_dc[:, None] / chips * sweeps.sampled) * unit.astype(np.float32)
+    received = sweeps.heard * ramp(-receiver_dc / chips, chips)[:, None]
+    received *= start[..., None]
+    once = received.reshape(rows, -1).cumsum(axis=1)
+    once -= once.mean(axis=1, keepdims=True)
+    return once.reshape(shape), once.cumsum(axis=1).reshape(shape) * np.float32(1 / chips)
 
 
 def _solve(products: np.ndarray) -> np.ndarray:
     """Solve normal equations, which come with their right-hand side as a last column.
 
-    A carrier within some tens of hertz of the receiver's cannot be told from DC. The leak is
-    damped more than the rest, so that the DC then takes both.
+    The DC block's terms stay only where it plainly rings, or they would soak up the sweep's own
+    errors. A carrier within some tens of hertz of the receiver's cannot be told from DC; the
+    leak is damped most, so that the DC then takes both.
     """
-    gram = products[..., :-1].astype(complex)
-    damping = np.full(_TERMS, 1e-5)
-    damping[1] = 1e-3
-    diagonal = np.arange(_TERMS)
+    gram, diagonal = products[..., :-1].astype(complex), np.arange(_TERMS)
+    damping = np.where(diagonal == _LEAK, 1e-3, 1e-5)
     gram[:, diagonal, diagonal] = gram[:, diagonal, diagonal] * (1 + damping) + 1e-9
-    return np.linalg.solve(gram, products[..., -1:])[..., 0].astype(np.complex64)
+    fitted = np.linalg.solve(gram, products[..., -1:])
+    quiet = np.flatnonzero(fitted[:, _DC_BLOCK[0], 0].real > -_LEAST_RINGING)
+    gram[quiet[:, None], _DC_BLOCK, _DC_BLOCK] = 1e15
+    fitted[quiet] = np.linalg.solve(gram[quiet], products[quiet, :, -1:])
+    return fitted[..., 0].astype(np.complex64)
 
 
 def _typical_power(noise: np.ndarray, used: np.ndarray) -> np.ndarray:

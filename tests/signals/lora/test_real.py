@@ -1,0 +1,60 @@
+"""Six Heltec boards heard by a HackRF, by cable and later over the air."""
+
+import numpy as np
+import pytest
+
+from radioprint.errors import InputError
+from radioprint.signals import Tuning
+from radioprint.signals.lora import LoRa
+
+TUNING = Tuning(250e3, 906.875e6)
+
+
+@pytest.fixture(scope="module")
+def cuts(real_data):
+    def load(board):
+        return np.array([np.fromfile(file, np.complex64) for file in sorted(board.iterdir())])
+
+    folder = real_data / "lora-heltec"
+    return {
+        part: [load(board) for board in sorted((folder / part).iterdir())]
+        for part in ("wired", "air")
+    }
+
+
+@pytest.fixture(scope="module")
+def lora(cuts):
+    return LoRa.suited_to([cut for board in cuts["wired"] for cut in board[:4]], TUNING)
+
+
+def test_the_settings_are_found(lora):
+    assert (lora.sf, lora.bandwidth_hz, lora.channel_offset_hz) == (7, 250e3, 0)
+
+
+@pytest.mark.parametrize("rate", [1e6, 2e6, 240e3, 300e3, 2.4e6])
+def test_a_wrong_rate_is_refused(cuts, rate):
+    with pytest.raises(InputError, match="--rate"):
+        LoRa.suited_to([board[0] for board in cuts["wired"]], Tuning(rate))
+
+
+def test_the_offset_is_steady_from_burst_to_burst(cuts, lora):
+    for board in cuts["wired"]:
+        steps = np.diff(lora.measure(board, TUNING).features[:, 0])
+        assert steps.std() < 1
+        assert np.abs(steps).max() < 4
+
+
+def test_the_nearest_offset_by_cable_names_each_board_over_the_air(cuts, lora):
+    enrolled = np.array(
+        [lora.measure(board, TUNING).features[:, 0].mean() for board in cuts["wired"]]
+    )
+    for number, board in enumerate(cuts["air"]):
+        bursts = lora.measure(board, TUNING)
+        assert bursts.usable.all()
+        assert (np.abs(bursts.features[:, :1] - enrolled).argmin(axis=1) == number).mean() > 0.99
+
+
+def test_a_change_of_header_does_not_move_the_shape(cuts, lora):
+    features = lora.measure(cuts["wired"][0], TUNING).features[:, 1:]
+    first_header, second_header = features[:250].mean(axis=0), features[-200:].mean(axis=0)
+    assert (np.abs(first_header - second_header) < [each.drift for each in lora.features[1:]]).all()
