@@ -8,11 +8,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from radioprint.signals.tuner import mix_down
-from radioprint.signals.wifi.channels import at_working_rate, busiest_offset_hz
+from radioprint.signals.wifi.channels import to_channel
 from radioprint.signals.wifi.waveform import (
     PERIOD,
     PREAMBLE,
     RATE_HZ,
+    SEAM,
     SHORT_FIELD,
     SYMBOL,
     preamble,
@@ -24,6 +25,8 @@ _WINDOW = PREAMBLE + 2 * _SLACK
 _RESAMPLER_EDGE = 2
 """Samples at each end of a cut that resampling spoils."""
 _ECHO_DECAY = 4.0
+_CLEAR_OF_TONES_HZ = 600e3
+"""Further than this from the channel's centre, a mean catches the short field's tones too."""
 
 
 @dataclass(frozen=True)
@@ -61,26 +64,27 @@ def align(
     """Align the preambles that start near samples `near` of rows `rows` of 2-D `source`."""
     step = sample_rate_hz / RATE_HZ
     first = near - round(_SLACK * step)
-    windows = _cut(source, rows, first, round(_WINDOW * step))
-    held = np.stack([-first, source.shape[1] - first], axis=1)
-    dc, power = _level(windows, held, step)
-    channel_hz = busiest_offset_hz(windows, offsets_hz, sample_rate_hz)
-    windows = mix_down(windows, channel_hz, sample_rate_hz)
-    windows = at_working_rate(windows, sample_rate_hz, _WINDOW)
-    if step != 1:
-        held = np.rint(held / step).astype(int) + np.array([_RESAMPLER_EDGE, -_RESAMPLER_EDGE])
+    native = _cut(source, rows, first, round(_WINDOW * step))
+    windows, channel_hz = to_channel(native, offsets_hz, sample_rate_hz, _WINDOW)
+    held = np.rint(_unpadded(native) / step).astype(np.int32)
+    held[:, 1] -= _RESAMPLER_EDGE * (step != 1)
+    centre = _tone(-channel_hz, _WINDOW) if channel_hz.any() else None
+    dc, power = _level(windows, held, centre, np.abs(channel_hz) < _CLEAR_OF_TONES_HZ)
 
     rough_hz = _rough_offset_hz(windows)
     delay = _first_path(windows * _tone(-rough_hz, _WINDOW))
     iq = sliding_window_view(windows, PREAMBLE, axis=1)[np.arange(len(rows)), delay]
     cfo_hz = _refined_offset_hz(iq, rough_hz)
-    centre = _tone(-cfo_hz, PREAMBLE)
-    iq *= centre
-    if channel_hz.any():
-        centre *= _tone(-channel_hz, PREAMBLE)
-        centre *= np.exp(-2j * np.pi * channel_hz * delay / RATE_HZ)[:, None]
+    turning = _tone(-cfo_hz, PREAMBLE)
+    turning[:, SEAM] = 0
+    iq *= turning
+    if centre is not None:
+        centre[np.abs(channel_hz) >= RATE_HZ / 2] = 0
+        turning *= sliding_window_view(centre, PREAMBLE, axis=1)[np.arange(len(rows)), delay]
+    held -= delay[:, None]
+    held[:, 0] = np.maximum(held[:, 0], _spoilt_head(iq))
     start = first + np.rint(delay * step).astype(int)
-    return Preambles(iq, dc, centre, held - delay[:, None], start, channel_hz, cfo_hz, power)
+    return Preambles(iq, dc, turning, held, start, channel_hz, cfo_hz, power)
 
 
 def _cut(source: np.ndarray, rows: np.ndarray, first: np.ndarray, length: int) -> np.ndarray:
@@ -94,18 +98,39 @@ def _cut(source: np.ndarray, rows: np.ndarray, first: np.ndarray, length: int) -
     return sliding_window_view(padded, length, axis=1)[rows, first - begin]
 
 
-def _level(windows: np.ndarray, held: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
+def _unpadded(windows: np.ndarray) -> np.ndarray:
+    """(rows, 2): where each row's leading zeros end and its trailing zeros begin."""
+    filled = windows.astype(bool)
+    return np.stack([filled.argmax(axis=1), filled.shape[1] - filled[:, ::-1].argmax(axis=1)], 1)
+
+
+def _level(
+    windows: np.ndarray, held: np.ndarray, centre: np.ndarray | None, has_dc: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Take the DC out of `windows` and scale them to unit power, in place; return both."""
-    begin, end = (round((_SLACK + periods * PERIOD) * step) for periods in (3, 9))
-    steady = windows[:, begin:end]
-    dc = steady.mean(axis=1)
-    position = np.arange(windows.shape[1], dtype=np.int32)
-    limits = held.astype(np.int32)
-    windows -= dc[:, None] * ((position >= limits[:, :1]) & (position < limits[:, 1:]))
-    power = np.vecdot(steady, steady).real / (end - begin)
+    steady = slice(_SLACK + 3 * PERIOD, _SLACK + 9 * PERIOD)
+    position = np.arange(_WINDOW, dtype=np.int32)
+    unit_dc = ((position >= held[:, :1]) & (position < held[:, 1:])).astype(np.complex64)
+    if centre is not None:
+        unit_dc *= centre
+    count = steady.stop - steady.start
+    dc = np.vecdot(unit_dc[:, steady], windows[:, steady]) / count * has_dc
+    windows -= dc[:, None] * unit_dc
+    power = np.vecdot(windows[:, steady], windows[:, steady]).real / count
     scale = np.divide(1, np.sqrt(power), out=np.zeros_like(power), where=power > 0)
     windows.view(np.float32)[:] *= scale[:, None]
     return dc * scale, power
+
+
+def _spoilt_head(iq: np.ndarray) -> np.ndarray:
+    """How many leading samples hold silence or another packet, in place of the short field."""
+    periods = iq[:, : 9 * PERIOD].reshape(len(iq), 9, PERIOD)
+    change = periods[:, :-1] - periods[:, -1:]
+    mismatch = np.vecdot(change, change).real / PERIOD
+    excess = mismatch[:, :-1] - mismatch[:, -1:]
+    # Silence makes 1. A slow ramp comes near that, but only in the first period.
+    spoilt = excess > np.array([1.3, 0.75, 0.75, 0.75, 0.75, 0.75, 0.75])
+    return np.max(spoilt * np.arange(2, 9), axis=1) * PERIOD
 
 
 def _tone(frequency_hz: np.ndarray, length: int) -> np.ndarray:

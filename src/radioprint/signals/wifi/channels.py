@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from radioprint.signals.front_end import Tuning
+from radioprint.signals.tuner import mix_down
 from radioprint.signals.wifi.waveform import HALF_BAND_HZ, RATE_HZ
 
 _CHANNELS_HZ = 1e6 * np.r_[2412:2473:5, 2484, 4910:7120:5]
@@ -35,27 +36,31 @@ def channel_offsets_hz(tuning: Tuning, home_hz: float | None) -> np.ndarray:
     return np.array(offsets_hz)
 
 
-def busiest_offset_hz(
-    windows: np.ndarray, offsets_hz: np.ndarray, sample_rate_hz: float
-) -> np.ndarray:
-    """For each row, the one of `offsets_hz` whose band holds the most power."""
-    if len(offsets_hz) == 1:
-        return np.full(len(windows), offsets_hz[0])
-    power = np.abs(np.fft.fft(windows - windows.mean(axis=1, keepdims=True))) ** 2
-    bins_hz = np.fft.fftfreq(windows.shape[1], 1 / sample_rate_hz)
-    in_band = np.abs(bins_hz[:, None] - offsets_hz) < HALF_BAND_HZ
-    return offsets_hz[np.argmax(power @ in_band.astype(np.float32), axis=1)]
-
-
-def at_working_rate(windows: np.ndarray, sample_rate_hz: float, length: int) -> np.ndarray:
-    """The first `length` samples of each row at 20 MS/s, without the neighbouring channels."""
+def to_channel(
+    windows: np.ndarray, offsets_hz: np.ndarray, sample_rate_hz: float, length: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's busiest channel as `length` samples at 20 MS/s, and that channel's offset."""
+    channel_hz = _busiest_offset_hz(windows, offsets_hz, sample_rate_hz)
+    windows = mix_down(windows, channel_hz, sample_rate_hz)
     if sample_rate_hz == RATE_HZ:
-        return windows[:, :length]
+        return windows, channel_hz
     kernel = _resampling_matrix(sample_rate_hz, windows.shape[1], length)
     resampled = np.empty((len(windows), length), np.complex64)
     resampled.real = np.ascontiguousarray(windows.real) @ kernel
     resampled.imag = np.ascontiguousarray(windows.imag) @ kernel
-    return resampled
+    return resampled, channel_hz
+
+
+def _busiest_offset_hz(
+    windows: np.ndarray, offsets_hz: np.ndarray, sample_rate_hz: float
+) -> np.ndarray:
+    if len(offsets_hz) == 1:
+        return np.full(len(windows), offsets_hz[0])
+    power = np.abs(np.fft.fft(windows)) ** 2
+    power[:, 0] = 0
+    bins_hz = np.fft.fftfreq(windows.shape[1], 1 / sample_rate_hz)
+    in_band = np.abs(bins_hz[:, None] - offsets_hz) < HALF_BAND_HZ
+    return offsets_hz[np.argmax(power @ in_band.astype(np.float32), axis=1)]
 
 
 def _fits(offset_hz: np.ndarray | float, sample_rate_hz: float) -> np.ndarray:

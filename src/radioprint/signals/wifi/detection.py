@@ -1,11 +1,12 @@
-"""Finding the short training field by its repetition, at the recording's own rate."""
+"""Finding the training fields by their repetition, at the recording's own rate."""
 
 import numpy as np
 
-from radioprint.signals.wifi.waveform import HALF_BAND_HZ, PERIOD, RATE_HZ
+from radioprint.signals.wifi.waveform import HALF_BAND_HZ, PERIOD, RATE_HZ, SYMBOL
 
 _REPEATS = 9
-_LEAST_CORRELATION = 0.4
+_SHORT_CORRELATION = 0.4
+_LONG_CORRELATION = 0.7
 _LOST_PERIODS = 5
 """How much of the short field may lie ahead of the first sample."""
 
@@ -15,43 +16,81 @@ def period_samples(sample_rate_hz: float) -> int:
     return round(PERIOD * sample_rate_hz / RATE_HZ)
 
 
-def first_short_field(rows: np.ndarray, sample_rate_hz: float) -> np.ndarray:
-    """Where the first preamble of each row starts, to about a period; a guess if there is none."""
-    evidence = _evidence(rows, sample_rate_hz)
-    best = evidence.max(axis=1, keepdims=True)
-    rising = np.argmax(evidence >= np.minimum(best, best / 4), axis=1)
-    distance = np.arange(evidence.shape[1]) - rising[:, None]
-    peak = np.argmax(np.where(distance <= _REPEATS, evidence, -np.inf), axis=1)
-    return (peak - _LOST_PERIODS) * period_samples(sample_rate_hz)
+class Repetition:
+    """How each short period of some rows resembles later ones. Positions are good to a period."""
+
+    def __init__(self, rows: np.ndarray, sample_rate_hz: float) -> None:
+        self._rows = rows
+        self._sample_rate_hz = sample_rate_hz
+        self._period = period_samples(sample_rate_hz)
+        periods = self._periods(0, rows.shape[1] // self._period)
+        # Each period loses its mean, so that the receiver's DC does not count as repetition.
+        self._dc = periods @ np.full(self._period, self._period**-0.5, np.complex64)
+        # A trace of it stays, or rounding errors would be all that is left of a constant.
+        self._power = np.vecdot(periods, periods).real - np.abs(self._dc) ** 2 * np.float32(0.9999)
+        self._short = self._after(PERIOD)
+
+    def first_short_field(self) -> np.ndarray:
+        """Where the first preamble of each row starts; a guess if there is none."""
+        evidence = self._short_evidence()
+        best = evidence.max(axis=1, keepdims=True)
+        rising = np.argmax(evidence >= np.minimum(best, best / 4), axis=1)
+        distance = np.arange(evidence.shape[1]) - rising[:, None]
+        peak = np.argmax(np.where(distance <= _REPEATS, evidence, -np.inf), axis=1)
+        return (peak - _LOST_PERIODS) * self._period
+
+    def short_fields(self) -> np.ndarray:
+        """Where preambles may start in the only row."""
+        evidence = self._short_evidence()[0]
+        peaks = _peaks(evidence)
+        # A carrier repeats for ever, whereas the short field gives way to the long one.
+        ends = evidence.take(peaks + _REPEATS, mode="clip") < evidence[peaks] / 2
+        return (peaks[ends] - _LOST_PERIODS) * self._period
+
+    def long_fields(self) -> np.ndarray:
+        """Where the only row repeats after a long symbol, for three periods, but not before."""
+        long, long_power = (_threes(each)[0] for each in self._after(SYMBOL))
+        short, short_power = (_threes(each)[0, : len(long)] for each in self._short)
+        evidence = np.abs(long) - _LONG_CORRELATION * long_power
+        evidence[np.abs(short) > _LONG_CORRELATION * short_power] = 0
+        return _peaks(evidence) * self._period
+
+    def _short_evidence(self) -> np.ndarray:
+        """For each period, how far the next ten repeat by more than chance; positive if they do."""
+        repeat, power = (_nines(each) for each in self._short)
+        return np.abs(repeat) - _SHORT_CORRELATION * power
+
+    def _after(self, lag: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each period's product with the one `lag` samples of 20 MS/s on, and its most possible."""
+        exact = lag * self._sample_rate_hz / RATE_HZ
+        ahead = lag // PERIOD
+        count = min(self._dc.shape[1] - ahead, (self._rows.shape[1] - round(exact)) // self._period)
+        here, there = slice(count), slice(ahead, ahead + count)
+        product = np.vecdot(self._periods(0, count), self._periods(round(exact), count))
+        product -= self._dc[:, here].conj() * self._dc[:, there]
+        slip_s = (round(exact) - exact) / self._sample_rate_hz
+        likeness = float(np.sinc(2 * HALF_BAND_HZ * slip_s))
+        return product, likeness / 2 * (self._power[:, here] + self._power[:, there])
+
+    def _periods(self, first: int, count: int) -> np.ndarray:
+        stretch = self._rows[:, first : first + count * self._period]
+        return stretch.reshape(len(stretch), count, self._period)
 
 
-def short_fields(iq: np.ndarray, sample_rate_hz: float) -> np.ndarray:
-    """Where preambles may start in 1-D `iq`, to about a period."""
-    evidence = np.pad(_evidence(iq[None], sample_rate_hz)[0], (_REPEATS, _REPEATS))
+def _peaks(evidence: np.ndarray) -> np.ndarray:
+    """The positive values that are the highest within a training field's length."""
     (likely,) = np.nonzero(evidence > 0)
-    # A carrier repeats for ever, whereas the short field gives way to the long one.
-    likely = likely[evidence[likely + _REPEATS] < evidence[likely] / 2]
-    nearby = evidence[likely[:, None] + np.arange(-_REPEATS, _REPEATS + 1)]
-    peaks = likely[nearby.argmax(axis=1) == _REPEATS]
-    return (peaks - _REPEATS - _LOST_PERIODS) * period_samples(sample_rate_hz)
+    padded = np.pad(evidence, _REPEATS)
+    nearby = padded[likely[:, None] + np.arange(2 * _REPEATS + 1)]
+    return likely[nearby.argmax(axis=1) == _REPEATS]
 
 
-def _evidence(rows: np.ndarray, sample_rate_hz: float) -> np.ndarray:
-    """For each period, how far the next ten repeat by more than chance; positive if they do."""
-    period = period_samples(sample_rate_hz)
-    periods = rows[:, : rows.shape[1] // period * period].reshape(len(rows), -1, period)
-    # Each period loses its mean, so that the receiver's DC does not count as repetition.
-    dc = periods @ np.full(period, period**-0.5, np.complex64)
-    power = np.vecdot(periods, periods).real - np.abs(dc) ** 2 * np.float32(0.9999)
-    repeat = np.vecdot(periods[:, :-1], periods[:, 1:]) - dc[:, :-1].conj() * dc[:, 1:]
-    slip_s = period / sample_rate_hz - PERIOD / RATE_HZ
-    chance = float(_LEAST_CORRELATION * np.sinc(2 * HALF_BAND_HZ * slip_s))
-    return np.abs(_sum_ahead(repeat)) - chance / 2 * _sum_ahead(power[:, :-1] + power[:, 1:])
+def _threes(values: np.ndarray, stride: int = 1) -> np.ndarray:
+    """Sums of neighbours. A running sum would round weak packets away after strong ones."""
+    return values[:, : -2 * stride] + values[:, stride:-stride] + values[:, 2 * stride :]
 
 
-def _sum_ahead(values: np.ndarray) -> np.ndarray:
-    """Sums of nine neighbours, as three threes; a running sum would lose weak packets."""
+def _nines(values: np.ndarray) -> np.ndarray:
     padded = np.zeros((len(values), _LOST_PERIODS + values.shape[1] + _REPEATS - 1), values.dtype)
     padded[:, _LOST_PERIODS : _LOST_PERIODS + values.shape[1]] = values
-    threes = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
-    return threes[:, :-6] + threes[:, 3:-3] + threes[:, 6:]
+    return _threes(_threes(padded), stride=3)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from radioprint.signals.front_end import CARRIER_OFFSET, Feature
+from radioprint.signals.wifi.fit import Fit
 from radioprint.signals.wifi.model import RAMP_DECAY, SETTLING_DECAY
 from radioprint.signals.wifi.waveform import PREAMBLE, RATE_HZ
 
@@ -30,15 +31,16 @@ def feature_list(frequency_hz: float | None) -> tuple[Feature, ...]:
     return (Feature(CARRIER_OFFSET, drift=0.1 * ppm_hz, spread=5 * ppm_hz), *_SHAPE_FEATURES)
 
 
-def feature_values(terms: dict[str, np.ndarray], rough_cfo_hz: np.ndarray) -> np.ndarray:
+def feature_values(fit: Fit, rough_cfo_hz: np.ndarray) -> np.ndarray:
     """(bursts, features), from the fit and the carrier offset that was removed ahead of it."""
+    terms = fit.terms
     # I + j k Q is (1 + k) / 2 of the wave and (1 - k) / 2 of its conjugate.
     log_k = -2 * np.arctanh(terms["image"])
     leakage = terms["leakage"] / (1 + terms["image"])
     ramp, settling = (_turn_on_error(terms, time) for time in (RAMP_DECAY, SETTLING_DECAY))
     return np.stack(
         [
-            rough_cfo_hz + terms["slope"].imag * RATE_HZ / (2 * np.pi * PREAMBLE),
+            rough_cfo_hz + fit.mean_slope.imag * RATE_HZ / (2 * np.pi * PREAMBLE),
             _DB_PER_NEPER * log_k.real,
             np.degrees(log_k.imag),
             100 * leakage.real,

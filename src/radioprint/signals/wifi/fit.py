@@ -7,21 +7,25 @@ from functools import cache
 import numpy as np
 
 from radioprint.signals.wifi.alignment import Preambles
-from radioprint.signals.wifi.model import REACHES, STEADY_FROM, TERMS, Model, model
-from radioprint.signals.wifi.waveform import PREAMBLE, SHORT_FIELD, preamble
+from radioprint.signals.wifi.model import REACHES, TERMS, Model, model
+from radioprint.signals.wifi.waveform import PREAMBLE, preamble
 
-_LAST = PREAMBLE - 4
-"""Early paths bring the next symbol, and with it the message, into the last few samples."""
-_LATEST_BEGIN = 80
-_EARLIEST_END = SHORT_FIELD + 12
-_GRAIN = 8
-"""Stretches are rounded inwards to this many samples, so that bursts share their models."""
-_COST_OF_A_COORDINATE = 1.5
+# Bursts are trimmed to these few stretches so that they share models. The last four samples are
+# never used: early paths bring the next symbol, and with it the message, into them.
+_BEGINS = np.array([0, 8, 16, 32, 48, 64, 80])
+_ENDS = np.array([172, 180, 188, 196, 204, 212, 228, 244, 252, 268, 292, 308, 316])
+_FORGIVEN = 2
+"""Missing samples at the start that still count as the foot of the ramp."""
+_COST_OF_A_COORDINATE = 3.0
 
-_LARGEST = {"slope": 1, "image": 0.3, "cubic": 0.3, "leakage": 0.1, "ramp": 1, "settling": 0.5}
+_LARGEST = {"slope": 1, "image": 0.3, "cubic": 0.3, "leakage": 0.05, "ramp": 1, "settling": 0.5}
 """Far above any working radio: these only hold a term that a fade or a short cut has hidden."""
 _RECEIVER_IMAGE = 0.01
-_RECEIVER_DC = 0.01
+_RECEIVER_DC = 0.005
+_OFF_CENTRE_HZ = 200e3
+"""From here on the receiver's DC cannot pass for leakage, so its size may be left open."""
+_FINEST_NOISE = 1e-6
+_SLOPE, _SETTLING = TERMS.index("slope"), TERMS.index("settling")
 
 
 @dataclass(frozen=True)
@@ -29,13 +33,16 @@ class Fit:
     """The outcome for some bursts that share a model."""
 
     rows: np.ndarray
-    begin: int
+    stretch: slice
+    """The samples of the preamble that were fitted."""
     terms: dict[str, np.ndarray]
     """The complex size of each of `TERMS`, relative to the ideal preamble."""
+    mean_slope: np.ndarray
+    """The slope with the settling left in: half the variance, for a small and steady bias."""
     signal: np.ndarray
-    """(bursts, samples from `begin`): the ideal preamble through the channel."""
+    """(bursts, samples): the ideal preamble through the channel."""
     error: np.ndarray
-    """(bursts, samples from `begin`): what neither the channel nor any term explains."""
+    """(bursts, samples): what neither the channel nor any term explains."""
     response: np.ndarray
     snr: np.ndarray
     noise: np.ndarray
@@ -44,54 +51,58 @@ class Fit:
 
 def fits(preambles: Preambles) -> Iterator[Fit]:
     """Fit every burst that holds enough of its preamble, a group of like ones at a time."""
-    begins = np.maximum(-(-preambles.held[:, 0] // _GRAIN), 0) * _GRAIN
-    ends = _LAST + np.minimum((preambles.held[:, 1] - _LAST) // _GRAIN, 0) * _GRAIN
-    enough = (begins <= _LATEST_BEGIN) & (ends >= _EARLIEST_END) & (preambles.power > 0)
-    for begin, end in set(zip(begins[enough].tolist(), ends[enough].tolist(), strict=True)):
-        (rows,) = np.nonzero(enough & (begins == begin) & (ends == end))
-        models = [model(begin, end, reach) for reach in REACHES]
-        iq = preambles.iq[rows, begin:end]
+    firsts = np.searchsorted(_BEGINS, preambles.held[:, 0] - _FORGIVEN)
+    lasts = np.searchsorted(_ENDS, preambles.held[:, 1], side="right") - 1
+    enough = (firsts < len(_BEGINS)) & (lasts >= 0) & (preambles.power > 0)
+    for first, last in set(zip(firsts[enough].tolist(), lasts[enough].tolist(), strict=True)):
+        (rows,) = np.nonzero(enough & (firsts == first) & (lasts == last))
+        models = [model(int(_BEGINS[first]), int(_ENDS[last]), reach) for reach in REACHES]
+        iq = preambles.iq[rows, models[0].stretch]
         channels = [iq @ each.estimator for each in models]
-        choice = _best_channel(iq[:, max(STEADY_FROM - begin, 0) :], channels)
+        choice, misfit = _best_channel(iq, models[0], channels)
         for index in set(choice.tolist()):
-            chosen = choice == index
-            yield _fit(preambles, rows[chosen], begin, models[index], channels[index][chosen])
+            its = choice == index
+            yield _fit(preambles, rows[its], models[index], channels[index][its], misfit[its])
 
 
-def _best_channel(steady: np.ndarray, channels: list[np.ndarray]) -> np.ndarray:
-    """Too short a channel biases the terms and too long a one hides them: choose as AIC does."""
-    energy = _energy(steady)
-    costs = [
-        steady.shape[1] * np.log(np.maximum(energy - _energy(channel), 1e-5 * energy + 1e-9))
-        + _COST_OF_A_COORDINATE * channel.shape[1]
-        for channel in channels
-    ]
-    return np.argmin(costs, axis=0)
+def _best_channel(
+    iq: np.ndarray, model: Model, channels: list[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Choose each burst's channel length, and give the power that this channel leaves over.
+
+    Too short a channel biases the terms and too long a one hides them. The cost is Akaike's,
+    raised because the flaws themselves look a little like echoes.
+    """
+    coordinates = np.array([[channel.shape[1]] for channel in channels])
+    left = _energy(iq[:, model.steady]) - np.array([_energy(channel) for channel in channels])
+    left = np.maximum(left, 1e-5 * model.steady_samples)
+    costs = model.steady_samples * np.log(left) + _COST_OF_A_COORDINATE * coordinates
+    choice = np.argmin(costs, axis=0)
+    return choice, (left / (model.steady_samples - coordinates))[choice, np.arange(len(iq))]
 
 
 def _fit(
-    preambles: Preambles, rows: np.ndarray, begin: int, model: Model, channel: np.ndarray
+    preambles: Preambles, rows: np.ndarray, model: Model, channel: np.ndarray, misfit: np.ndarray
 ) -> Fit:
-    coordinates, samples = model.shapes.shape
-    iq = preambles.iq[rows, begin : begin + samples]
-    centre = preambles.centre[rows, begin : begin + samples]
-    dc = preambles.dc[rows]
-    columns, signal = _columns(iq, centre, dc, model, channel)
-    gram = np.vecdot(columns[:, :, None], columns[:, None])
-    freedom = samples - coordinates - len(TERMS)
-    sizes = _solve(gram, dc, freedom)
-    error = columns[:, -1] - (sizes[:, None] @ columns[:, :-1])[:, 0]
-    noise_power = _energy(error) / freedom + 1e-7
-    information = np.diagonal(gram, axis1=1, axis2=2).real[:, : len(TERMS)]
+    iq, centre = preambles.iq[rows, model.stretch], preambles.centre[rows, model.stretch]
+    columns, signal = _columns(iq, centre, preambles.dc[rows], model, channel)
+    gram = np.vecdot(columns[:, :-1, None], columns[:, None])
+    spread = _posterior(gram[..., :-1], misfit[:, None] / _prior_variances(preambles, rows))
+    sizes = (spread @ gram[..., -1:])[..., 0]
+    error = columns[:, -1] - (sizes[:, None].astype(np.complex64) @ columns[:, :-1])[:, 0]
+    freedom = model.steady_samples - channel.shape[1] - len(TERMS)
+    noise_power = _energy(error[:, model.steady]) / freedom + _FINEST_NOISE
+    coupling = spread[:, _SLOPE, _SETTLING] / spread[:, _SETTLING, _SETTLING]
     return Fit(
         rows=rows,
-        begin=begin,
-        terms=dict(zip(TERMS, sizes.T.astype(complex), strict=False)),
+        stretch=model.stretch,
+        terms=dict(zip(TERMS, sizes.T, strict=False)),
+        mean_slope=sizes[:, _SLOPE] - coupling * sizes[:, _SETTLING],
         signal=signal,
         error=error,
         response=channel @ model.response,
-        snr=_energy(signal) / samples / noise_power,
-        noise=noise_power * _inflation(information),
+        snr=_energy(channel) / model.steady_samples / noise_power,
+        noise=noise_power * _typical_variance(spread) / _least_variance(),
     )
 
 
@@ -114,33 +125,36 @@ def _columns(
     return columns, explained
 
 
-def _solve(gram: np.ndarray, dc: np.ndarray, freedom: int) -> np.ndarray:
-    """The most probable size of each column, given how large each can be."""
-    normal, target = gram[:, :-1, :-1].astype(complex), gram[:, :-1, -1:]
-    variances = np.empty(normal.shape[:2])
-    variances[:] = np.square([*(_LARGEST[name] for name in TERMS), _RECEIVER_IMAGE, _RECEIVER_DC])
-    variances[:, -1] += np.abs(dc) ** 2
-    diagonal = np.einsum("bii->bi", normal)
-    noise_power = gram[:, -1, -1].real / freedom + 1e-7
-    plain = diagonal.copy()
-    for _ in range(2):
-        diagonal[:] = plain + noise_power[:, None] / variances
-        sizes = np.linalg.solve(normal, target)[..., 0]
-        left = gram[:, -1, -1].real - np.vecdot(sizes, target[..., 0]).real
-        noise_power = np.maximum(left, 0) / freedom + 1e-7
-    return sizes.astype(np.complex64)
+def _prior_variances(preambles: Preambles, rows: np.ndarray) -> np.ndarray:
+    """(bursts, columns): how large each column can be, squared."""
+    largest = [*(_LARGEST[name] for name in TERMS), _RECEIVER_IMAGE, _RECEIVER_DC]
+    variances = np.tile(np.square(largest), (len(rows), 1))
+    off_centre = np.abs(preambles.channel_hz[rows] + preambles.cfo_hz[rows]) > _OFF_CENTRE_HZ
+    variances[:, -1] += np.abs(preambles.dc[rows]) ** 2 + off_centre
+    return variances
 
 
-def _inflation(information: np.ndarray) -> np.ndarray:
-    """How much fades, echoes and a short cut raise the variance of a typical term."""
-    return np.exp(np.log(_best_information() / (information + 1e-2 * _best_information())).mean(1))
+def _posterior(gram: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    """The covariance of the columns' sizes, for noise of unit power."""
+    return np.linalg.inv(gram + ridge[:, None] * np.eye(gram.shape[1]))
+
+
+def _typical_variance(spread: np.ndarray) -> np.ndarray:
+    """The geometric mean over the terms that last, which fades, echoes and short cuts raise."""
+    lasting = [TERMS.index(name) for name in ("slope", "image", "cubic", "leakage")]
+    variances = spread[:, lasting, lasting].real
+    variances[:, 0] -= (
+        np.abs(spread[:, _SLOPE, _SETTLING]) ** 2 / spread[:, _SETTLING, _SETTLING].real
+    )
+    return np.abs(variances.prod(axis=1)) ** (1 / len(lasting))
 
 
 @cache
-def _best_information() -> np.ndarray:
-    whole = model(0, _LAST, REACHES[0])
-    channel = preamble(np.arange(_LAST)) @ whole.estimator
-    return _energy((channel @ whole.terms).reshape(len(TERMS), -1))
+def _least_variance() -> float:
+    whole = model(0, int(_ENDS[-1]), REACHES[0])
+    channel = preamble(np.arange(PREAMBLE))[whole.stretch] @ whole.estimator
+    columns = (channel @ whole.terms).reshape(len(TERMS), -1)
+    return float(_typical_variance(np.linalg.inv(columns.conj() @ columns.T)[None])[0])
 
 
 def _energy(rows: np.ndarray) -> np.ndarray:

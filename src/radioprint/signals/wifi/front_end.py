@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,9 +13,10 @@ from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
 from radioprint.signals.wifi import residual
 from radioprint.signals.wifi.alignment import align
 from radioprint.signals.wifi.channels import channel_offsets_hz, nominal_channel_hz
-from radioprint.signals.wifi.detection import first_short_field, period_samples, short_fields
+from radioprint.signals.wifi.detection import Repetition
 from radioprint.signals.wifi.features import feature_list, feature_values
 from radioprint.signals.wifi.fit import Fit, fits
+from radioprint.signals.wifi.search import PacketSearch
 from radioprint.signals.wifi.waveform import PREAMBLE, RATE_HZ, SHORT_FIELD
 from radioprint.units import format_hertz
 
@@ -63,15 +65,17 @@ class WiFi(FrontEnd):
         parts = []
         for first in range(0, count, _BATCH):
             batch = cuts[first : first + _BATCH]
-            near = first_short_field(batch, tuning.sample_rate_hz)
-            parts.append(self.measure_near(batch, np.arange(len(batch)), near, tuning))
+            near = Repetition(batch, tuning.sample_rate_hz).first_short_field()
+            parts.append(self._measure_near(batch, np.arange(len(batch)), near, tuning))
         return replace(Bursts.join(parts), start=np.arange(count), length=np.full(count, length))
 
     def search(self, tuning: Tuning) -> Search:
         self._check(tuning)
-        return _PreambleSearch(self, tuning)
+        offsets_hz = channel_offsets_hz(tuning, self.frequency_hz)
+        measure_near = partial(self._measure_near, tuning=tuning)
+        return PacketSearch(self, measure_near, tuning.sample_rate_hz, offsets_hz)
 
-    def measure_near(
+    def _measure_near(
         self, source: np.ndarray, rows: np.ndarray, near: np.ndarray, tuning: Tuning
     ) -> Bursts:
         """Measure the preambles that start near samples `near` of rows `rows` of 2-D `source`."""
@@ -81,7 +85,7 @@ class WiFi(FrontEnd):
         for fit in fits(preambles):
             real = _is_preamble(fit)
             found = fit.rows[real]
-            bursts.features[found] = feature_values(fit.terms, preambles.cfo_hz[fit.rows])[real]
+            bursts.features[found] = feature_values(fit, preambles.cfo_hz[fit.rows])[real]
             bursts.residual[found] = residual.residual(fit)[real]
             bursts.snr_db[found] = 10 * np.log10(fit.snr[real])
             bursts.level_db[found] = 10 * np.log10(preambles.power[found])
@@ -105,26 +109,6 @@ class WiFi(FrontEnd):
                 f"Wi-Fi needs {least} to {most}, not {given}{enrolled}; "
                 "correct --rate, record again, or enroll with --signal generic"
             )
-
-
-class _PreambleSearch(Search):
-    """Blocks and context are whole short periods, so that all blocks share one grid of them."""
-
-    def __init__(self, front_end: WiFi, tuning: Tuning) -> None:
-        self._front_end = front_end
-        self._tuning = tuning
-        period = period_samples(tuning.sample_rate_hz)
-        self.block = 16384 * period  # 13 ms
-        self.before = 16 * period
-        self.after = 32 * period
-
-    def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
-        near = short_fields(iq, self._tuning.sample_rate_hz)
-        near = near[(np.maximum(near, 0) >= first) & (near < stop)]
-        if not len(near):
-            return self._front_end.unusable(0)
-        bursts = self._front_end.measure_near(iq[None], np.zeros_like(near), near, self._tuning)
-        return bursts[bursts.usable]
 
 
 def _is_preamble(fit: Fit) -> np.ndarray:

@@ -10,14 +10,14 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from radioprint.signals.wifi.waveform import PERIOD, PREAMBLE, preamble, subcarrier_waves
+from radioprint.signals.wifi.waveform import PERIOD, PREAMBLE, SEAM, preamble, subcarrier_waves
 
 TERMS = ("slope", "image", "cubic", "leakage", "ramp", "settling")
 RAMP_DECAY = 8.0
 SETTLING_DECAY = 32.0
 REACHES = ((-2, 3), (-3, 8), (-5, 16), (-9, 30))
 """The channel lengths on offer: earliest and latest path, in samples from the start."""
-STEADY_FROM = 2 * PERIOD
+_STEADY_FROM = 2 * PERIOD
 """The channel is estimated from here on, where the turn-on ramp cannot pass for an echo."""
 
 _OVERSAMPLING = 2
@@ -34,6 +34,11 @@ class Model:
     ideal preamble.
     """
 
+    stretch: slice
+    """Samples of the preamble; all else counts from its start."""
+    steady: slice
+    steady_samples: int
+    """In `steady`, less the seam."""
     estimator: np.ndarray
     """(samples, coordinates): from a burst to its channel. Orthonormal."""
     shapes: np.ndarray
@@ -44,12 +49,14 @@ class Model:
     """(coordinates, subcarriers): the channel's gain at each subcarrier."""
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=256)
 def model(begin: int, end: int, reach: tuple[int, int]) -> Model:
     """The model of samples `begin` to `end` of the preamble."""
     delays = np.arange(reach[0] * _OVERSAMPLING, reach[1] * _OVERSAMPLING + 1)
-    waves = _waves()[:, np.arange(begin, end) * _OVERSAMPLING - delays[:, None]]
-    steady = waves[0] * (np.arange(begin, end) >= STEADY_FROM)
+    waves = _waves()[:, np.arange(PREAMBLE) * _OVERSAMPLING - delays[:, None]]
+    waves[..., SEAM] = 0
+    waves = waves[..., begin:end]
+    steady = waves[0] * (np.arange(begin, end) >= _STEADY_FROM)
     paths, strength, steady_shapes = np.linalg.svd(steady, full_matrices=False)
     kept = strength > _WEAKEST_SHAPE * strength[0]
     # Weak shapes lie at the band's edges; undamped, their noise would swamp the response there.
@@ -64,7 +71,13 @@ def model(begin: int, end: int, reach: tuple[int, int]) -> Model:
         terms.transpose(1, 0, 2).reshape(len(paths), -1),
         paths @ subcarrier_waves(-delays / _OVERSAMPLING),
     )
-    return Model(*(np.ascontiguousarray(matrix, np.complex64) for matrix in matrices))
+    steady_from = max(begin, _STEADY_FROM)
+    return Model(
+        slice(begin, end),
+        slice(steady_from - begin, None),
+        end - steady_from - (SEAM.stop - SEAM.start),
+        *(np.ascontiguousarray(matrix, np.complex64) for matrix in matrices),
+    )
 
 
 @cache

@@ -32,12 +32,11 @@ def residual(fit: Fit) -> np.ndarray:
     whatever distorts the waveform; then the error of the gain in each period, which holds
     whatever varies with time.
     """
-    stretch = slice(fit.begin, fit.begin + fit.error.shape[1])
     power = np.abs(fit.response) ** 2
     mean_power = power.mean(axis=1, keepdims=True) + np.float32(1e-9)
     equaliser = fit.response.conj() / (power + _FADE_FLOOR * mean_power)
-    by_tone = fit.error @ _tone_analysis()[stretch] * equaliser[:, _TONES]
-    by_period = (fit.error * fit.signal.conj()) @ _period_means()[stretch] / mean_power
+    by_tone = fit.error @ _tone_analysis()[fit.stretch] * equaliser[:, _TONES]
+    by_period = (fit.error * fit.signal.conj()) @ _period_means()[fit.stretch] / mean_power
     return _PERCENT * np.concatenate([by_tone, by_period], axis=1).view(np.float32)
 
 

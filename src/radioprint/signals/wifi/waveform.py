@@ -8,6 +8,9 @@ PERIOD = 16
 SYMBOL = 64
 SHORT_FIELD = 160
 PREAMBLE = 320
+SEAM = slice(SHORT_FIELD - 3, SHORT_FIELD + 8)
+"""Where the fields meet. Chips blend them each in their own way, and further antennas run up to
+four samples ahead, so these samples are left out of every fit."""
 
 SUBCARRIERS = np.arange(-26, 27)
 HALF_BAND_HZ = 26.5 * RATE_HZ / SYMBOL

@@ -1,0 +1,94 @@
+"""Searching a continuous source for packets."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from radioprint.signals.bursts import Bursts
+from radioprint.signals.front_end import FrontEnd, Search
+from radioprint.signals.wifi.channels import to_channel
+from radioprint.signals.wifi.detection import Repetition, period_samples
+from radioprint.signals.wifi.waveform import (
+    LONG_TONES,
+    PERIOD,
+    PREAMBLE,
+    RATE_HZ,
+    SHORT_FIELD,
+    SUBCARRIERS,
+    SYMBOL,
+)
+
+HEADLESS = "the start of the preamble is missing"
+
+_BLOCK_PERIODS = 1 << 14
+"""13 ms."""
+_PAIR = SYMBOL + 3 * PERIOD
+_LEAST_FOCUS = 0.7
+
+
+class PacketSearch(Search):
+    """Measures every preamble, and reports as unusable the packets that have lost theirs.
+
+    Blocks and context are whole short periods, so that all blocks share one grid of them.
+    """
+
+    def __init__(
+        self,
+        front_end: FrontEnd,
+        measure_near: Callable[[np.ndarray, np.ndarray, np.ndarray], Bursts],
+        sample_rate_hz: float,
+        offsets_hz: np.ndarray,
+    ) -> None:
+        self._front_end = front_end
+        self._measure_near = measure_near
+        self._sample_rate_hz = sample_rate_hz
+        self._offsets_hz = offsets_hz
+        self._period = period_samples(sample_rate_hz)
+        self._preamble = round(PREAMBLE * sample_rate_hz / RATE_HZ)
+        self.block = _BLOCK_PERIODS * self._period
+        self.before = self.after = 40 * self._period
+
+    def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
+        found = self._front_end.unusable(0)
+        if len(iq) <= self._preamble // 2:
+            return found
+        repetition = Repetition(iq[None], self._sample_rate_hz)
+        # Preambles just outside the block are measured too: they account for their long fields.
+        near = repetition.short_fields()
+        if len(near):
+            found = self._measure_near(iq[None], np.zeros_like(near), near)
+        near, found = np.maximum(near[found.usable], 0), found[found.usable]
+        long_fields = repetition.long_fields()
+        long_fields = long_fields[(long_fields >= first) & (long_fields < stop)]
+        headless = self._headless(iq, long_fields, found.start)
+        return Bursts.merge([found[(near >= first) & (near < stop)], headless])
+
+    def _headless(self, iq: np.ndarray, long_fields: np.ndarray, starts: np.ndarray) -> Bursts:
+        """The packets whose short field a squelch or a collision has taken."""
+        next_start = np.append(starts, np.inf)[
+            np.searchsorted(starts, long_fields - self._preamble)
+        ]
+        length = round(_PAIR * self._sample_rate_hz / RATE_HZ)
+        alone = long_fields[(next_start > long_fields + length) & (long_fields + length <= len(iq))]
+        if len(alone):
+            windows = sliding_window_view(iq, length)[alone]
+            pairs, _ = to_channel(windows, self._offsets_hz, self._sample_rate_hz, _PAIR)
+            alone = alone[_focus(pairs) > _LEAST_FOCUS]
+        lengths = np.minimum(SHORT_FIELD // PERIOD * self._period, len(iq) - alone)
+        return replace(self._front_end.unusable(len(alone), HEADLESS), start=alone, length=lengths)
+
+
+def _focus(pairs: np.ndarray) -> np.ndarray:
+    """Taking each row for long symbols, the share of its channel's energy within one period.
+
+    It is near 1 for a long field, and for anything else not far above a quarter.
+    """
+    turn = np.angle(np.vecdot(pairs[:, :-SYMBOL], pairs[:, SYMBOL:]))
+    middle = pairs[:, (_PAIR - SYMBOL) // 2 :][:, :SYMBOL]
+    symbols = middle * np.exp(-1j * turn[:, None] * np.arange(SYMBOL) / SYMBOL)
+    response = np.fft.fft(symbols)[:, SUBCARRIERS] * LONG_TONES
+    echoes = np.abs(np.fft.ifft(response, SYMBOL)) ** 2
+    within = sliding_window_view(np.hstack([echoes, echoes[:, :PERIOD]]), PERIOD, axis=1)
+    return within.sum(axis=2).max(axis=1) / echoes.sum(axis=1).clip(1e-300)
