@@ -34,7 +34,9 @@ def test_scalars_give_the_tuning(tmp_path, write, name):
 
 @pytest.mark.parametrize(("write", "name"), CONTAINERS)
 def test_a_container_without_samples_is_refused(tmp_path, write, name):
-    assert "no array of samples" in refusal(write(tmp_path / name, {"gain": 3.0}))
+    assert "no array of samples" in refusal(
+        write(tmp_path / name, {"gain": 3.0, "labels": np.arange(99)})
+    )
 
 
 @pytest.mark.parametrize("key", ["s/rx/iq", "/s/rx/iq", "s.rx.iq", "iq"])

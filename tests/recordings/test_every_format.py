@@ -3,6 +3,7 @@
 import gc
 import os
 import pickle
+import re
 import tempfile
 
 import numpy as np
@@ -73,6 +74,24 @@ def test_an_empty_or_cut_file_is_refused_by_name(tmp_path, name, kept):
     message = refusal(path)
     assert path.name in message
     assert ("truncated" if kept else "empty") in message
+
+
+# The HDF5 library parses its own files, and is not this package's to fuzz.
+@pytest.mark.parametrize("name", [name for name in FORMATS if not re.search("hdf5|7.3", name)])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # from NumPy's header parser
+@given(damage=st.dictionaries(st.integers(-200, 400), st.integers(0, 255), min_size=1, max_size=4))
+def test_damaged_bytes_give_samples_or_a_message(tmp_path_factory, name, damage):
+    path = FORMATS[name](tmp_path_factory.mktemp("damaged"), noise(40))
+    content = bytearray(path.read_bytes())
+    for place, value in damage.items():
+        content[place % len(content)] = value
+    path.write_bytes(content)
+    try:
+        for recording in read(path):
+            block = recording.samples[:]
+            assert (block.dtype, block.shape) == (np.complex64, recording.samples.shape)
+    except InputError as error:
+        assert path.name in str(error)
 
 
 def test_a_file_cut_after_opening_is_reported(tmp_path):

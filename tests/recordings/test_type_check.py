@@ -35,7 +35,7 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize(("actual", "declared"), itertools.permutations(CODES, 2))
+@pytest.mark.parametrize(("actual", "declared"), list(itertools.permutations(CODES, 2)))
 def test_each_wrong_type_is_refused_with_the_right_one(tmp_path, actual, declared):
     path = saved(tmp_path / f"x.{declared}", quantised(bursts_in_noise(), CODES[actual]))
     assert f"try --dtype {actual}" in refusal(path)
@@ -80,6 +80,12 @@ def test_sound_samples_are_never_refused(
     data = quantised(iq * (scale if name[1] == "f" else 1), CODES[name])
     path = saved(tmp_path_factory.getbasetemp() / f"sound.{name}", data)
     assert one(path).sample_type == name
+
+
+@pytest.mark.parametrize("factor", [16, 256, 257, 32767 / 127])
+def test_bytes_widened_to_16_bits_are_sound(tmp_path, factor):
+    widened = np.rint(quantised(bursts_in_noise(), "i1").astype(float) * factor).astype("<i2")
+    assert one(saved(tmp_path / "x.cs16", widened)).sample_type == "cs16"
 
 
 def test_nan_and_silence_are_left_for_their_own_messages(tmp_path):

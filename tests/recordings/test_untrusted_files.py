@@ -16,6 +16,7 @@ from recordings.writers import (
     FORMATS,
     hdf5,
     mat5,
+    mat73,
     noise,
     npy,
     npz,
@@ -99,6 +100,27 @@ def test_hdf5_cannot_reach_another_file(tmp_path, way, key):
             layout[:] = h5py.VirtualSource(other, "iq", IQ.shape)
             root.create_virtual_dataset("iq", layout)
     assert "in another file" in refusal(tmp_path / "x.h5", key=key)
+
+
+def test_text_in_a_mat_file_is_not_followed_as_a_path(tmp_path):
+    other = str(hdf5(tmp_path / "other.h5", {"iq": IQ}))
+    with h5py.File(mat73(tmp_path / "x.mat", {"#refs#/a": 0}), "r+") as root:
+        root["#refs#/link"] = h5py.ExternalLink(other, "iq")
+        root["cell"] = np.array(["/#refs#/link"], h5py.string_dtype())
+    assert "numbers: none" in refusal(tmp_path / "x.mat")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [("x.mat", b"gain", b"\x1b[2J"), ("x.pkl", b"numpy._core", b"numpy._c\0\0e")],
+)
+def test_fuzzed_names_reach_messages_as_text(tmp_path, name, old, new):
+    mat5(tmp_path / "x.mat", {"gain": 3})
+    wisig(tmp_path / "x.pkl", lambda *_: [])
+    path = saved(tmp_path / name, (tmp_path / name).read_bytes().replace(old, new))
+    message = refusal(path)
+    assert message.isprintable()
+    assert repr(new)[2:-1] in message
 
 
 def test_an_hdf5_group_within_itself_is_walked_once(tmp_path):

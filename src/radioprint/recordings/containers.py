@@ -17,6 +17,7 @@ from radioprint.recordings.views import Paired
 _SHORTEST_RECORDING = 32
 _MOST_LISTED = 12
 _Q_FOR_I = {"i": "q", "re": "im", "real": "imag"}
+_NO_SIGNAL = re.compile(r"(^|/)(labels?|t|times?|timestamps?|snrs?)$", re.IGNORECASE)
 _RATE_NAMES = ("fs", "samplerate", "samplingrate", "samprate", "sampleratehz")
 _FREQUENCY_NAMES = ("fc", "centerfreq", "centerfrequency", "centrefrequency", "frequencyhz")
 
@@ -36,6 +37,14 @@ class Member(NamedTuple):
     @property
     def size(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def is_long(self) -> bool:
+        return bool(self.size) and max(self.shape, default=0) >= _SHORTEST_RECORDING
+
+    @property
+    def is_iq(self) -> bool:
+        return self.dtype.kind == "c" or 2 in self.shape
 
 
 Members = dict[str, Member]
@@ -79,11 +88,9 @@ def _pair(i: Member, q: Member) -> Member:
 
 
 def _only_plausible(file: InputFile, arrays: Members) -> str:
-    long = {
-        n: a for n, a in arrays.items() if a.size and max(a.shape, default=0) >= _SHORTEST_RECORDING
-    }
-    # Real vectors beside I and Q are labels, times or levels.
-    plausible = {n: a for n, a in long.items() if a.dtype.kind == "c" or 2 in a.shape} or long
+    long = {name: array for name, array in arrays.items() if array.is_long}
+    iq = {name: array for name, array in long.items() if array.is_iq}
+    plausible = iq or {name: array for name, array in long.items() if not _NO_SIGNAL.search(name)}
     if len(plausible) == 1:
         return next(iter(plausible))
     if plausible:

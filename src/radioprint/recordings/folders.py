@@ -18,7 +18,8 @@ _NOT_RECORDINGS = (".", "__MACOSX", "@eaDir")  # hidden files, and what systems 
 
 def files_in(folder: InputFile) -> tuple[list[InputFile], list[InputFile]]:
     """Return the recordings below `folder` in natural name order, and the stray files."""
-    files, strays = [], []
+    files: list[InputFile] = []
+    strays: list[InputFile] = []
     for file in _walk(folder, depth=0, visited=set()):
         found = None if file.name.startswith(_NOT_RECORDINGS) else format_of(file)
         (files if found and found.in_folders else strays).append(file)
@@ -40,7 +41,8 @@ def note_strays(strays: list[InputFile]) -> None:
 
 def _walk(folder: InputFile, depth: int, visited: set[Path]) -> Iterator[InputFile]:
     target = folder.path.resolve()
-    if target in visited:  # reached again through a link
+    if target in visited:
+        logger.warning("passed over %s: a link has already led there", printable(folder.shown))
         return
     visited.add(target)
     if depth > FOLDER_DEPTH:

@@ -13,6 +13,7 @@ from radioprint.recordings.recording import Recording, Samples
 from radioprint.recordings.sample_types import SampleType
 from radioprint.recordings.samples import StoredSamples
 from radioprint.recordings.stored import Extent
+from radioprint.text import printable
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ class InputFile:
         return suffix.lower() if dot else ""
 
     def error(self, cause_and_fix: str) -> InputError:
-        """An error that names this file."""
-        return InputError(f"{self.shown}: {cause_and_fix}")
+        """An error that names this file. What it quotes from the file cannot steer a terminal."""
+        return InputError(printable(f"{self.shown}: {cause_and_fix}"))
 
     @contextmanager
     def parsed_as(self, kind: str) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """`read`: the one way in for files, folders and arrays."""
 
+import logging
 import os
 import stat
 from collections.abc import Iterable
@@ -17,7 +18,10 @@ from radioprint.recordings.recording import Recording
 from radioprint.recordings.registry import FORMATS, RAW, Format, format_of, reader_of
 from radioprint.recordings.sample_types import sample_type
 from radioprint.recordings.samples import samples_of
+from radioprint.text import printable
 from radioprint.units import Hertz, parse_hertz
+
+logger = logging.getLogger(__name__)
 
 OneSource: TypeAlias = str | os.PathLike[str] | np.ndarray | Recording
 Source: TypeAlias = OneSource | Iterable[OneSource]
@@ -54,7 +58,16 @@ def read(
             parts.append(_in_memory(one, options))
     found, companions = _read_files(parts)
     note_strays([file for file in strays if file.location not in companions])
-    return [recording for recordings in found for recording in recordings]
+    recordings = [recording for each in found for recording in each]
+    _note_real_values(recordings)
+    return recordings
+
+
+def _note_real_values(recordings: list[Recording]) -> None:
+    """Interleaved I and Q saved as one vector would pass for such a recording unnoticed."""
+    real = next((each for each in recordings if each.sample_type.startswith("r")), None)
+    if real:
+        logger.info("%s holds real values, not I and Q: made analytic", printable(real.file))
 
 
 def _listed(source: Source) -> list:

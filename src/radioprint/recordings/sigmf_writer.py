@@ -128,7 +128,7 @@ def write_sigmf(
     overall, each = (extras, None) if isinstance(extras, Mapping) else (None, extras)
     count, *row = recording.samples.shape
     rows = (Annotation(number * row[0], row[0], recording.label) for number in range(count))
-    marked = zip(rows if row else recording.annotations, each or repeat(None), strict=bool(each))
+    marked = zip(rows if row else recording.annotations, each or repeat({}), strict=bool(each))
     with SigmfWriter(stem, recording, overall) as writer:
         for annotation, more in sorted(marked, key=lambda pair: pair[0].start):
             writer.annotate(annotation, more)

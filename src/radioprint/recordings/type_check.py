@@ -74,15 +74,14 @@ def _is_misread(data: bytes, declared: SampleType) -> bool:
     if component == "<f4" and _is_everyday_float32(data):
         return False
     if component.kind == "f":
-        other = np.dtype(f"{component.str[0]}f{12 - component.itemsize}")
-        return _is_wild(data, component) or (
-            _looks_like_floats(data, other) and not _looks_like_floats(data, component)
-        )
+        widths = (np.dtype(f"{component.str[0]}f{size}") for size in (4, 8))
+        likely = next((width for width in widths if _looks_like_floats(data, width)), component)
+        return likely != component or _is_wild(data, component)
     if component.itemsize > 2:
         return False
     return (
         any(_looks_like_floats(data, np.dtype(code)) for code in ("<f4", "<f8"))
-        or _straddles_the_wrap(data, component)
+        or all(map(_straddles_the_wrap, np.frombuffer(data, component).reshape(-1, 2).T))
         or (declared.is_complex and _has_other_width(data, component))
     )
 
@@ -94,21 +93,15 @@ def _is_everyday_float32(data: bytes) -> bool:
 
 
 def _magnitudes(data: bytes, component: np.dtype) -> np.ndarray:
-    """Of the floats that are not zero; NaN counts as infinite."""
-    with np.errstate(invalid="ignore"):
-        values = np.abs(np.frombuffer(data, component))
-        return np.where(np.isnan(values), np.inf, values)[values != 0]
+    return np.abs(np.frombuffer(data, component))
 
 
 def _is_wild(data: bytes, component: np.dtype) -> bool:
-    """Other bytes read as floats are vast and minute side by side, 36 powers of ten apart."""
+    """Other bytes read as floats leap between vast and minute, 36 powers of ten apart."""
     sizes = _magnitudes(data, component)
-    vast, minute = sizes > 2.0**60, sizes < 2.0**-60
-    leaps = sum(
-        np.count_nonzero((vast[lag:] & minute[:-lag]) | (minute[lag:] & vast[:-lag]))
-        for lag in (1, 2)
-    )
-    return bool(leaps >= 3 and min(vast.mean(), minute.mean()) > 0.02)
+    vast, minute = ~(sizes <= 2.0**60), (sizes > 0) & (sizes < 2.0**-60)  # NaN counts as vast
+    leaps = np.count_nonzero((vast[2:] & minute[:-2]) | (minute[2:] & vast[:-2]))
+    return bool(leaps >= 3 and min(vast.sum(), minute.sum()) > 0.02 * np.count_nonzero(sizes))
 
 
 def _is_text(data: bytes) -> bool:
@@ -125,47 +118,62 @@ def _looks_like_floats(data: bytes, component: np.dtype) -> bool:
     """Floats have a top byte that hardly varies, above digits that are random or unused."""
     sizes = _magnitudes(data, component)
     everyday = np.count_nonzero((sizes > 2.0**-48) & (sizes < 2.0**34))
-    if everyday < max(0.98 * len(sizes), 32):
+    if everyday < max(0.98 * np.count_nonzero(sizes), 32):
         return False
     octets = np.frombuffer(data, np.uint8).reshape(-1, 2, component.itemsize)[:, 0]
     top_first = octets if component.str[0] == ">" else octets[:, ::-1]
-    random_digits = _variety(top_first[:, 2] >> 4) >= 14
-    return _variety(top_first[:, 1]) >= 8 and (random_digits or not top_first[:, -1].any())
+    if _variety(top_first[:, 1]) < 8:
+        return False
+    if component.itemsize == 8 and not (top_first[:, 4] & 0x40).any():
+        # No digits in the low word: a converter's integers, unless it is float32 with I near 0.
+        return not (top_first[:, 3] & 0xF).any()
+    return _variety(top_first[:, 2] >> 4) >= 14 or not top_first[:, -1].any()
 
 
-def _straddles_the_wrap(data: bytes, component: np.dtype) -> bool:
+def _straddles_the_wrap(values: np.ndarray) -> bool:
     """With the wrong signedness, quiet samples lie on both rails and none near zero.
 
-    Clipping also fills the rails, but leaves the values beside them as rare as those near zero.
+    Clipping also fills the rails, but as a spike, and leaves some values near zero.
     """
-    top_bytes = np.frombuffer(data, component) >> (8 * component.itemsize - 8)
-    counts = np.bincount(top_bytes + (np.int16(128) if component.kind == "i" else 0), minlength=256)
+    top_bytes = values >> (8 * values.itemsize - 8)
+    counts = np.bincount(
+        top_bytes + (np.int16(128) if values.dtype.kind == "i" else 0), minlength=256
+    )
     beside_rails = counts[2:8].sum() + counts[-8:-2].sum()
     further_in = counts[8:14].sum() + counts[-14:-8].sum()
     return bool(
         min(counts[:4].min(), counts[-4:].min()) > 0
-        and beside_rails > max(20 * counts[122:134].sum(), 0.7 * further_in, 0.04 * len(top_bytes))
+        and counts[[0, -1]].sum() < 4 * counts[[1, -2]].sum()
+        and beside_rails > max(3 * counts[96:160].sum(), 0.7 * further_in, 0.04 * len(top_bytes))
     )
 
 
 def _has_other_width(data: bytes, component: np.dtype) -> bool:
-    """In 16-bit samples the low bytes are random or follow the sign; in 8-bit ones, neither."""
+    """Whether 8-bit samples are really 16-bit ones, or the reverse."""
     low, high = np.frombuffer(data, np.int8).astype(int).reshape(-1, 2).T
+    loud = (high > 0) & (high < 127) | (high < -1) & (high > -128)  # neither quiet nor clipped
     if component.itemsize == 1:
-        follows_sign = np.mean((high == low >> 7)[low != 0]) if _variety(low + 128) >= 8 else 0
-        shares = np.bincount((low[high != 0] + 128) >> 4, minlength=16) / len(low)
-        is_random = shares.min() > 0.4 * shares.mean() > 0.002 and np.abs(high).mean() < 24
-        return bool(follows_sign > 0.9 or (is_random and _is_white(low)))
-    if component.str[0] == ">":
-        return False
-    loud = (high > 0) | (high < -1)
-    varied = min(_variety(low[loud] + 128), _variety(high[loud] + 128)) >= 12
-    return bool(varied and loud.sum() >= 200 and np.mean(np.abs(low[loud]) > 96) < 0.05)
+        return _extends_the_sign(low, high) or _is_random_below_small(low[loud], high[loud])
+    # The low byte of a loud 16-bit sample is random; an 8-bit I is seldom near full scale.
+    low, high = low[loud] + 128, high[loud] + 128
+    beyond_8_bits = _variety(high << 8 | low) > 256
+    is_varied = beyond_8_bits and min(_variety(low), _variety(high)) >= 20
+    return bool(component.str[0] == "<" and is_varied and np.mean(np.abs(low - 128) > 96) < 0.05)
 
 
-def _is_white(values: np.ndarray) -> bool:
-    return bool(abs(values[1:] @ values[:-1]) < 0.2 * (values @ values))
+def _extends_the_sign(low: np.ndarray, high: np.ndarray) -> bool:
+    """As the high byte of a quiet 16-bit sample does."""
+    sides = (high[low < 0] == -1, high[low > 0] == 0)
+    return _variety(low + 128) >= 8 and all(len(side) >= 50 and side.mean() > 0.8 for side in sides)
 
 
-def _variety(octets: np.ndarray) -> int:
-    return int(np.count_nonzero(np.bincount(octets)))
+def _is_random_below_small(low: np.ndarray, high: np.ndarray) -> bool:
+    """As the low byte of a loud 16-bit sample is, below a high byte far from full scale."""
+    counts = np.bincount((low + 128) >> 4, minlength=16)
+    is_even = counts.min() > max(0.4 * counts.mean(), 8) and counts.max() < 1.7 * counts.mean()
+    return bool(is_even and np.abs(high).mean() < 36 and abs(low[1:] @ low[:-1]) < 0.2 * low @ low)
+
+
+def _variety(values: np.ndarray) -> int:
+    """The number of different values, which must not be negative."""
+    return int(np.count_nonzero(np.bincount(values)))

@@ -21,7 +21,7 @@ def read_wisig(file: InputFile) -> list[Recording]:
         content = load_pickle(file)
         if not isinstance(content, dict) or not {"data", *_LISTS} <= content.keys():
             raise file.error("the only pickles that are read are WiSig's; save the samples as .npy")
-        days, devices, receivers, versions = (_names(content[key]) for key in _LISTS)
+        days, devices, receivers, versions = (_names(file, content[key]) for key in _LISTS)
         check_members(file, len(days) * len(devices) * len(receivers))
         version = _version(file, versions)
         recordings, rows, size = [], 0, 0
@@ -41,11 +41,16 @@ def read_wisig(file: InputFile) -> list[Recording]:
     return recordings
 
 
-def _names(listed: Any) -> list[str]:
-    names = [plain(name) for name in plain(listed)]
-    if not all(isinstance(name, str | int) for name in names):
+def _names(file: InputFile, listed: Any) -> list[str]:
+    items = plain(listed)
+    check_members(file, len(items))
+    return [_name(plain(item)) for item in items]
+
+
+def _name(value: Any) -> str:
+    if not isinstance(value, str | int):
         raise ValueError("a list of names holds something else")
-    return [str(name) for name in names]
+    return str(value)
 
 
 def _version(file: InputFile, versions: list[str]) -> int:

@@ -4,6 +4,7 @@ It imports and calls nothing that a file names. Python's own unpickler cannot be
 because NumPy's array constructor alone can forge pointers. Arrays also stay on disk this way.
 """
 
+import math
 import pickletools
 import re
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import numpy as np
 
 from radioprint.errors import InputError
 from radioprint.recordings.input_file import InputFile
-from radioprint.recordings.limits import PICKLE_STEPS
+from radioprint.recordings.limits import CONTAINER_MEMBERS, PICKLE_STEPS
 from radioprint.recordings.stored import Extent, FileArray, whole
 
 _ALLOWED = re.compile(
@@ -68,7 +69,12 @@ def load_pickle(file: InputFile) -> Any:
 
 def plain(value: Any) -> Any:
     """A small NumPy scalar or vector as a Python value or list; anything else as it is."""
-    return whole(value.array()).tolist() if isinstance(value, Pickled) else value
+    if not isinstance(value, Pickled):
+        return value
+    array = value.array()
+    if math.prod(max(length, 1) for length in array.shape) > CONTAINER_MEMBERS:
+        raise ValueError("an oversized list")
+    return whole(array).tolist()
 
 
 class _Machine:

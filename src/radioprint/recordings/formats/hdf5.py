@@ -46,8 +46,11 @@ def hdf5_members(file: InputFile, *, from_matlab: bool = False) -> Iterator[Memb
     with file.parsed_as("an HDF5 file"), h5py.File(file.location, "r", locking=False) as root:
         walk = _Walk(file, from_matlab)
         members = dict(walk.members(root, "", depth=0))
-        if walk.external and not members:
-            raise _outside(file, walk.external[0])
+        if walk.external and (file.options.key is None or not members):
+            raise file.error(
+                f"{walk.external[0]!r} lies outside it, in another file; "
+                "give that file itself, or choose another array with --key"
+            )
         yield members
 
 
@@ -67,6 +70,9 @@ class _Walk:
         if address in self.seen:
             return
         self.seen.add(address)
+        if isinstance(item, h5py.Dataset) and (item.is_virtual or item.external):
+            self.external.append(name)  # even to ask its shape may open the other file
+            return
         for part, child in self._children(item):
             yield from self.members(child, f"{name}/{part}".lstrip("/"), depth + 1)
         if isinstance(item, h5py.Dataset) and (member := self._member(item, name)):
@@ -75,15 +81,15 @@ class _Walk:
     def _children(self, item: h5py.HLObject) -> Iterator[tuple[str, h5py.HLObject]]:
         if isinstance(item, h5py.Group):
             self._count(len(item))
-            for name in item:
+            for name in (name for name in item if "/" not in name):
                 link = item.get(name, getlink=True)
                 if isinstance(link, h5py.ExternalLink):
                     self.external.append(name)
                 elif isinstance(link, h5py.HardLink) and name not in ("#refs#", "#subsystem#"):
                     yield name, item[name]
-        elif self.from_matlab and isinstance(item, h5py.Dataset) and item.dtype == h5py.ref_dtype:
+        elif self.from_matlab and _holds_references(item):
             self._count(item.size)
-            _check_storage(self.file, item, item.name)
+            _check_size(self.file, item, item.name)
             for number, reference in enumerate(np.ravel(item[()]), 1):  # a cell or a struct array
                 if reference:
                     yield str(number), item.file[reference]
@@ -113,6 +119,10 @@ class _Walk:
         return stored
 
 
+def _holds_references(item: h5py.HLObject) -> bool:
+    return isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype) is h5py.Reference
+
+
 def _is_matlab_numbers(dataset: h5py.Dataset) -> bool:
     """MATLAB also keeps text, truth values and the shape of an empty array as integers."""
     kind = dataset.attrs.get("MATLAB_class")
@@ -120,7 +130,7 @@ def _is_matlab_numbers(dataset: h5py.Dataset) -> bool:
 
 
 def _stored(file: InputFile, dataset: h5py.Dataset, name: str) -> Stored:
-    _check_storage(file, dataset, name)
+    _check_size(file, dataset, name)
     offset = dataset.id.get_offset() if dataset.id.get_storage_size() else None
     if offset is not None and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype):
         extent = Extent(file.location, offset, file.extent.size - offset)
@@ -128,16 +138,10 @@ def _stored(file: InputFile, dataset: h5py.Dataset, name: str) -> Stored:
     return _LibraryArray(file.location, dataset.name, dataset.shape, dataset.dtype)
 
 
-def _check_storage(file: InputFile, dataset: h5py.Dataset, name: str) -> None:
-    if dataset.external or dataset.is_virtual:
-        raise _outside(file, name)
+def _check_size(file: InputFile, dataset: h5py.Dataset, name: str) -> None:
     check_expansion(file, math.prod(dataset.shape) * dataset.dtype.itemsize)
     if math.prod(dataset.chunks or ()) * dataset.dtype.itemsize > LOADED_BYTES:
         raise file.error(
             f"the chunks of {name} are over the limit of {LOADED_BYTES >> 20} MiB; "
             "save it with smaller chunks"
         )
-
-
-def _outside(file: InputFile, name: str) -> InputError:
-    return file.error(f"{name!r} lies outside it, in another file; give that file itself")

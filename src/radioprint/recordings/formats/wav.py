@@ -19,7 +19,7 @@ from radioprint.recordings.stored import Extent, Index, Stored
 
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _THREE_BYTES = np.dtype([("low", "<u2"), ("high", "i1")])
-_COMPONENTS = {
+_COMPONENTS: dict[tuple[int, int], np.dtype] = {
     (_PCM, 8): np.dtype("u1"),
     (_PCM, 16): np.dtype("<i2"),
     (_PCM, 24): _THREE_BYTES,
