@@ -71,10 +71,17 @@ def extract(
     cuts = _usable_cuts(read_bursts(recordings, front_end, with_samples=True), front_end)
     written: list[Extracted] = []
     for _, alike in groupby(cuts, _file_key):
-        while first := next(alike, None):  # again only if a file's metadata fills up
-            stem = Path(out, f"{len(written) + 1:04d}-{file_stem(_short_name(first.capture))}")
-            written.append(_write(stem, first, alike, signal))
+        written += _write_capture(alike, Path(out), len(written) + 1, signal)
     return written
+
+
+def _write_capture(
+    cuts: Iterator[_Cut], out: Path, number: int, signal: str
+) -> Iterator[Extracted]:
+    """One file, or more if its metadata fills up; the numbers keep the input's order."""
+    for index, first in enumerate(cuts, number):
+        stem = out / f"{index:04d}-{file_stem(_short_name(first.capture))}"
+        yield _write(stem, first, cuts, signal)
 
 
 def _short_name(capture: str) -> str:

@@ -134,7 +134,8 @@ class FrontEnd(ABC):
         """The samples to keep on each side of a found burst, for `measure` to work on its cut."""
         return min(max(length // 8, 16), 96)
 
-    def isolate(self, cut: np.ndarray, band_hz: tuple[float, float], tuning: Tuning) -> np.ndarray:
+    @staticmethod
+    def isolate(cut: np.ndarray, band_hz: tuple[float, float], tuning: Tuning) -> np.ndarray:
         """Rid an annotated cut of what lies outside its band, if this signal gains by that."""
         return cut
 

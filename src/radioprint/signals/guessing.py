@@ -22,7 +22,7 @@ def guess_signal(recordings: Sequence[Recording]) -> str:
     if first is None or first.sample_rate_hz is None:
         return "generic"
     tuning = Tuning(first.sample_rate_hz, first.frequency_hz)
-    examples = examples_of([r for r in recordings if r.sample_rate_hz == first.sample_rate_hz])
+    examples = examples_of(recordings, first.sample_rate_hz)
     for signal in _CANDIDATES:
         try:
             front_end = front_end_class(signal).suited_to(examples, tuning)
@@ -35,7 +35,10 @@ def guess_signal(recordings: Sequence[Recording]) -> str:
 
 
 def _recognises(front_end: FrontEnd, iq: np.ndarray, tuning: Tuning) -> bool:
-    is_short = len(iq) <= front_end.longest_cut(tuning)
-    if is_short and measure_cuts(iq[None], front_end, tuning).usable.any():
-        return True
+    is_cut = len(iq) <= front_end.longest_cut(tuning) and front_end.is_cut(iq, tuning)
+    if is_cut:
+        # Told that a cut is its signal, a front end digs deep enough to find it in any other.
+        burst = measure_cuts(iq[None], front_end, tuning)
+        if burst.usable[0] and burst.snr_db[0] > 0:
+            return True
     return bool(scan(iq, front_end, tuning).usable.any())

@@ -23,7 +23,7 @@ class Scanner:
         self._held_from = 0
         self._received = 0
         self._searched = 0
-        self._damage = np.empty((0, 2), np.int64)
+        self._damage = self._past_damage = np.empty((0, 2), np.int64)
 
     def feed(self, iq: np.ndarray) -> Bursts:
         """Take the next complex64 samples; return the bursts that are now complete."""
@@ -53,15 +53,19 @@ class Scanner:
         keep_from = max(self._searched - search.before, 0)
         self._pieces = [held[keep_from - self._held_from :]]
         self._held_from = keep_from
-        return self._with_damage(Bursts.join(found)) if len(self._damage) else Bursts.join(found)
+        damaged = len(self._damage) or len(self._past_damage)
+        return self._with_damage(Bursts.join(found)) if damaged else Bursts.join(found)
 
     def _with_damage(self, found: Bursts) -> Bursts:
-        starts, stops = self._damage.T
+        starts, stops = np.concatenate([self._past_damage, self._damage]).T
         next_damage = np.append(starts, np.inf)[np.searchsorted(stops, found.start, "right")]
         touched = next_damage < found.start + found.length
+        starts, stops = self._damage.T
         # A stretch is reported once it cannot grow, and before any burst that follows it.
         settled = (stops + DAMAGE_GAP <= self._searched) | (self._searched == self._received)
         settled |= stops <= found.start[~touched].max(initial=-1)
+        # A long burst may be reported only when it ends, so recent damage is kept in mind.
+        self._past_damage = np.concatenate([self._past_damage, self._damage[settled]])[-64:]
         self._damage = self._damage[~settled]
         gaps = self._front_end.unusable(int(settled.sum()), NOT_FINITE)
         gaps = replace(gaps, start=starts[settled], length=(stops - starts)[settled])

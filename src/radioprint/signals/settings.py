@@ -35,7 +35,7 @@ def choose_front_end(signal: str, recordings: Sequence[Recording], **options: An
     require_signal(recordings)
     first = next((each for each in recordings if each.sample_rate_hz), recordings[0])
     frequency_hz = next((each.frequency_hz for each in recordings if each.frequency_hz), None)
-    examples = examples_of([r for r in recordings if r.sample_rate_hz == first.sample_rate_hz])
+    examples = examples_of(recordings, first.sample_rate_hz, kind)
     with naming(first.file):
         if not first.sample_rate_hz:
             return kind.without_rate(examples, frequency_hz)
@@ -55,12 +55,15 @@ def tuning_of(recording: Recording, front_end: FrontEnd) -> Tuning:
     return Tuning(rate_hz, recording.frequency_hz or front_end.frequency_hz)
 
 
-def examples_of(recordings: Sequence[Recording]) -> list[np.ndarray]:
-    """A few sound 1-D bursts or stretches, spread over the input."""
+def examples_of(
+    recordings: Sequence[Recording], sample_rate_hz: float | None, kind: type[FrontEnd] = FrontEnd
+) -> list[np.ndarray]:
+    """A few sound 1-D bursts or stretches, spread over the recordings of one rate."""
+    recordings = [each for each in recordings if each.sample_rate_hz == sample_rate_hz]
     chosen = recordings[:: -(-len(recordings) // _MOST_EXAMPLES)]
     examples: list[np.ndarray] = []
     for recording in chosen:
-        for example in islice(_examples_in(recording), _MOST_EXAMPLES // len(chosen)):
+        for example in islice(_examples_in(recording, kind), _MOST_EXAMPLES // len(chosen)):
             if not faults(example[None])[0]:
                 examples.append(example)
             if sum(map(len, examples)) >= _EXAMPLE_SAMPLES:
@@ -95,12 +98,16 @@ def own_options(kind: type, options: dict[str, Any], signal: str) -> dict[str, A
     return chosen
 
 
-def _examples_in(recording: Recording) -> Iterator[np.ndarray]:
+def _examples_in(recording: Recording, kind: type[FrontEnd]) -> Iterator[np.ndarray]:
     samples = recording.samples
     if len(samples.shape) == 2:
         yield from (samples[row : row + 1][0, :_STRETCH] for row in range(samples.shape[0]))
     elif marked := [each for each in recording.annotations if 0 < each.length <= _STRETCH]:
-        yield from (samples[each.start : each.start + each.length] for each in marked)
+        for each in marked:
+            cut = samples[each.start : each.start + each.length]
+            if each.band_hz and recording.sample_rate_hz and not faults(cut[None])[0]:
+                cut = kind.isolate(cut, each.band_hz, Tuning(recording.sample_rate_hz))
+            yield cut
     else:
         # A recording may open with a long silence, so the loudest early stretches stand for it.
         firsts = range(0, samples.shape[0], _STRETCH)[:_STRETCHES_TRIED]

@@ -49,9 +49,9 @@ def fit_phase(
 ) -> PhaseFit:
     """Fit a frequency, a drift and `terms` (one a row); each group has a phase of its own."""
     duration = float(times[-1] - times[0]) or 1.0
-    position = (times - times[0]) / duration - 0.625  # 0 amid the settled part
-    # The first quarter may still be settling: it counts only where the rest cannot decide.
-    weight = np.where(position > -0.375, 1.0, 1e-4)
+    position = (times - times[0]) / duration
+    weight = settled_weight(position)
+    position -= 0.625  # the frequency is that amid the settled part
     rows = np.vstack([phase, position, position**2, *([] if terms is None else terms)])
     if groups is None:
         rows -= (rows @ weight / weight.sum())[:, None]
@@ -66,6 +66,11 @@ def fit_phase(
         error=left + weights[1] * rows[2],
         misfit=float(left**2 @ weight / weight.sum()) ** 0.5,
     )
+
+
+def settled_weight(position: np.ndarray) -> np.ndarray:
+    """The first quarter may still be settling: it counts only where the rest cannot decide."""
+    return np.where(position > 0.25, 1.0, 1e-4)
 
 
 def mean_edges(

@@ -102,7 +102,8 @@ class Generic(FrontEnd):
         unbroken = not spans or length > len(iq) - _SHORTEST
         return len(iq) <= _LONGEST_UNBROKEN_CUT if unbroken else 2 * length > len(iq)
 
-    def isolate(self, cut: np.ndarray, band_hz: tuple[float, float], tuning: Tuning) -> np.ndarray:
+    @staticmethod
+    def isolate(cut: np.ndarray, band_hz: tuple[float, float], tuning: Tuning) -> np.ndarray:
         low_hz, high_hz = band_hz
         return without_neighbours(
             cut, (low_hz / tuning.sample_rate_hz, high_hz / tuning.sample_rate_hz)

@@ -5,7 +5,7 @@ import numpy as np
 from radioprint.signals.energy import power_of
 from radioprint.signals.generic.baseband import Baseband
 from radioprint.signals.generic.clock import Clock, crossings, find_clock
-from radioprint.signals.generic.fit import Fit, fit_phase, mean_edges
+from radioprint.signals.generic.fit import Fit, fit_phase, mean_edges, settled_weight
 from radioprint.signals.generic.numerics import (
     least_squares,
     moving_mean,
@@ -16,6 +16,7 @@ from radioprint.signals.generic.numerics import (
 )
 
 _FEWEST_SYMBOLS = 12
+_SPAN_SYMBOLS = 7
 
 
 def fit_fsk(burst: Baseband) -> Fit | None:
@@ -82,9 +83,11 @@ def _fit_symbols(burst: Baseband, phase: np.ndarray, middle: float, clock: Clock
     if np.count_nonzero(sound) < 0.8 * len(gains):
         return None
     # A wrong decision would leave a step in the phase from there on.
-    gains = np.where(sound, gains, weights @ terms)
-    fitted = fit_phase(borders[1:], np.cumsum(gains), np.cumsum(terms[1:], axis=1))
-    deviation = fitted.weights[0] / period  # radians a sample
+    gained = np.cumsum(np.where(sound, gains, weights @ terms))
+    sums = np.cumsum(terms[1:], axis=1)
+    weights = _over_spans(gained, sums)
+    fitted = fit_phase(borders[1:], gained - weights @ sums)
+    deviation = weights[0] / period  # radians a sample
     if deviation <= 0:
         return None
     swing = (np.diff(phase) - 2 * np.pi * fitted.frequency) / deviation
@@ -108,11 +111,23 @@ def _robust_fit(terms: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.nd
     """The weights of the terms, and which symbols gained the phase that they should."""
     weights = least_squares(terms, gains)
     misses = np.abs(gains - weights @ terms)
-    weights = least_squares(terms, gains, (misses <= 4 * quantile(misses, 0.5)).astype(float))
+    usual = misses <= max(4 * quantile(misses, 0.5), 0.3 * weights[1])
+    weights = least_squares(terms, gains, usual.astype(float))
     misses = np.abs(gains - weights @ terms)
     if quantile(misses, 0.5) > 0.22 * weights[1]:
         return weights, np.zeros(len(gains), bool)
-    return weights, misses < 0.7 * weights[1]
+    return weights, misses < min(0.7 * weights[1], np.pi + 3 * quantile(misses, 0.5))
+
+
+def _over_spans(gained: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """Weigh the terms by the phase gained over a few symbols.
+
+    Over one, noise would swamp it; over the whole burst, the oscillator's wander would.
+    """
+    span = min(_SPAN_SYMBOLS, len(gained) // 4)
+    position = np.linspace(0, 1, len(gained) - span)
+    terms = np.vstack([np.ones(len(position)), position, sums[:, span:] - sums[:, :-span]])
+    return least_squares(terms, gained[span:] - gained[:-span], settled_weight(position))[2:]
 
 
 def _ripple(centred: np.ndarray, swing: np.ndarray) -> tuple[float, float]:

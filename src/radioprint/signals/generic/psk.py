@@ -1,5 +1,7 @@
 """Phase keying: a power of the signal has a line at that multiple of the carrier."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from radioprint.signals.energy import power_of
@@ -15,9 +17,15 @@ from radioprint.signals.generic.numerics import (
     unwrapped_phase,
 )
 
-_CLEAR_LINE = 20.0  # over its surroundings; chance gives about 10
+_CLEAR_LINE = 20.0  # chance gives a strength of about 10
 _STEP = 32
 _NEIGHBOURS = 3
+
+
+class _Line(NamedTuple):
+    frequency: float
+    strength: float
+    """Its height over the usual level around it."""
 
 
 def fit_psk(burst: Baseband) -> Fit | None:
@@ -34,44 +42,47 @@ def fit_psk(burst: Baseband) -> Fit | None:
     return None
 
 
-def _pilot(raised: np.ndarray, bandwidth: float) -> tuple[np.ndarray, float, float] | None:
-    """The line moved to 0 Hz, its frequency and its strength; or None without a clear one."""
+def _pilot(raised: np.ndarray, bandwidth: float) -> tuple[np.ndarray, _Line] | None:
+    """The carrier's line moved to 0 Hz, and where it was; or None without a clear one."""
     spectrum = line_spectrum(raised)
-    frequency, strength = _line_near(spectrum, 0, 0.3 * bandwidth, bandwidth)
-    if strength > _CLEAR_LINE:
-        return shifted(raised, frequency), frequency, strength
-    # Constellations that turn from symbol to symbol, such as pi/4-QPSK, have a line on each side.
-    upper, strength = _line_near(spectrum, 0.55 * bandwidth, 0.35 * bandwidth, bandwidth)
-    lower, other = _line_near(spectrum, -0.55 * bandwidth, 0.35 * bandwidth, bandwidth)
-    if min(strength, other) < 0.7 * _CLEAR_LINE:
+    middle = _line_near(spectrum, 0, 0.3 * bandwidth, bandwidth)
+    sides = [
+        _line_near(spectrum, c * bandwidth, 0.35 * bandwidth, bandwidth) for c in (-0.55, 0.55)
+    ]
+    weaker, stronger = sorted(sides, key=lambda line: line.strength)
+    # The symbol clock adds a line on each side, but one that stands alone is the carrier's.
+    line = stronger if stronger.strength > 3 * max(middle.strength, weaker.strength) else middle
+    if line.strength > _CLEAR_LINE:
+        return shifted(raised, line.frequency), line
+    # Constellations that turn from symbol to symbol, such as pi/4-QPSK, have only those two.
+    if weaker.strength < 0.7 * _CLEAR_LINE:
         return None
-    first, second = shifted(raised, upper), shifted(raised, lower)
+    first, second = (shifted(raised, side.frequency) for side in sides)
     pilot = first * first.mean().conj() + second * second.mean().conj()
-    return pilot, (upper + lower) / 2, strength + other
+    between = (weaker.frequency + stronger.frequency) / 2
+    return pilot, _Line(between, weaker.strength + stronger.strength)
 
 
-def _line_near(
-    spectrum: np.ndarray, centre: float, reach: float, bandwidth: float
-) -> tuple[float, float]:
-    """The highest peak within `reach` of `centre`, and its height over the usual level there."""
+def _line_near(spectrum: np.ndarray, centre: float, reach: float, bandwidth: float) -> _Line:
+    """The highest peak within `reach` of `centre`."""
     size = len(spectrum)
     bins = np.arange(round((centre - reach) * size), round((centre + reach) * size) + 1)
     best = int(bins[spectrum.take(bins, mode="wrap").argmax()]) % size
     half = max(int(0.08 * bandwidth * size), 40)
     usual = np.median(spectrum.take(np.arange(best - half, best + half), mode="wrap")) / np.log(2)
-    return peak_frequency(spectrum, best), float(spectrum[best] / (usual + 1e-30))
+    return _Line(peak_frequency(spectrum, best), float(spectrum[best] / (usual + 1e-30)))
 
 
-def _follow(burst: Baseband, order: int, pilot: np.ndarray, line: float, strength: float) -> Fit:
+def _follow(burst: Baseband, order: int, pilot: np.ndarray, line: _Line) -> Fit:
     steps = pilot[: len(pilot) // _STEP * _STEP].reshape(-1, _STEP).mean(axis=1)
     times = (np.arange(len(steps)) + 0.5) * _STEP
     # Only a mean over enough steps is sure not to slip a turn.
-    steady = moving_mean(steps, int(np.ceil(20 * len(steps) / strength)) | 1)
+    steady = moving_mean(steps, int(np.ceil(20 * len(steps) / line.strength)) | 1)
     steady_phase = unwrapped_phase(steady) + np.angle(steady[0])
     fitted = fit_phase(times, (steady_phase + np.angle(steps * steady.conj())) / order)
-    frequency = line / order + fitted.frequency
+    frequency = line.frequency / order + fitted.frequency
     wander = sample_at(steady_phase / order, np.arange(len(pilot)) / _STEP - 0.5)
-    locked = shifted(burst.body, line / order) * np.exp(-1j * wander.astype(np.float32))
+    locked = shifted(burst.body, line.frequency / order) * np.exp(-1j * wander.astype(np.float32))
     return Fit(
         modulation="psk",
         frequency=frequency,

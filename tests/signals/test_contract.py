@@ -1,0 +1,164 @@
+"""What every front end promises, checked on its own simulator."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import pytest
+
+from radioprint.recordings import Recording
+from radioprint.signals import (
+    Bursts,
+    FrontEnd,
+    Scanner,
+    Tuning,
+    choose_front_end,
+    read_bursts,
+    tuning_of,
+)
+from radioprint.signals.measuring import measure_cuts
+from radioprint.signals.registry import FRONT_ENDS
+from radioprint.signals.scanner import scan
+from radioprint.simulate import Fleet, transmitter_class
+from radioprint.simulate.impairments import white_noise
+
+SENT = 12
+
+
+@dataclass
+class Case:
+    front_end: FrontEnd
+    tuning: Tuning
+    cuts: np.ndarray
+    air: Recording
+
+    def assert_alike(self, first, second, share=0.05):
+        """The features differ by less than `share` of how much devices do."""
+        spreads = np.array([feature.spread for feature in self.front_end.features])
+        assert first.usable.all() and second.usable.all()
+        assert np.all(np.abs(first.features - second.features) <= share * spreads)
+
+
+@pytest.fixture(scope="module", params=FRONT_ENDS)
+def case(request):
+    model = transmitter_class("generic" if request.param == "raw" else request.param)
+    fleet = Fleet(model(snr_db=(24, 28)))
+    cuts = fleet.bursts(0, day=0, count=SENT)
+    front_end = choose_front_end(request.param, [cuts])
+    air = fleet.air(range(3), day=0, count=SENT // 3, duty=0.2)
+    return Case(front_end, tuning_of(cuts, front_end), cuts.samples, air)
+
+
+def assert_well_formed(bursts, front_end):
+    assert bursts.features.shape == (len(bursts), len(front_end.features))
+    assert bursts.residual.shape == (len(bursts), *front_end.residual_shape)
+    assert bursts.residual.dtype == np.float32
+    for column in (bursts.features, bursts.residual, bursts.snr_db, bursts.level_db, bursts.noise):
+        assert np.isfinite(column).all()
+    assert (bursts.noise > 0).all()
+
+
+def test_every_cut_is_measured(case):
+    bursts = case.front_end.measure(case.cuts, case.tuning)
+    assert_well_formed(bursts, case.front_end)
+    assert bursts.usable.all()
+    assert bursts.start.tolist() == list(range(SENT))
+
+
+def test_settings_survive_json(case):
+    stored = json.loads(json.dumps(asdict(case.front_end)))
+    assert type(case.front_end)(**stored).features == case.front_end.features
+
+
+@pytest.mark.parametrize("gain", [1e-4, 3e4])
+def test_level_moves_nothing_but_the_level(case, gain):
+    plain = case.front_end.measure(case.cuts, case.tuning)
+    scaled = case.front_end.measure(case.cuts * np.float32(gain), case.tuning)
+    case.assert_alike(plain, scaled, share=0.01)
+    np.testing.assert_allclose(scaled.residual, plain.residual, atol=0.02 * np.std(plain.residual))
+    np.testing.assert_allclose(scaled.level_db - plain.level_db, 20 * np.log10(gain), atol=0.05)
+
+
+def test_phase_moves_nothing(case):
+    if case.front_end.name == "raw":
+        pytest.skip("raw IQ keeps its phase by definition")
+    plain = case.front_end.measure(case.cuts, case.tuning)
+    turned = case.front_end.measure(case.cuts * np.complex64(np.exp(1.1j)), case.tuning)
+    case.assert_alike(plain, turned, share=0.01)
+    np.testing.assert_allclose(turned.residual, plain.residual, atol=0.02 * np.std(plain.residual))
+
+
+def test_a_cut_measures_the_same_alone_as_in_a_batch(case):
+    together = case.front_end.measure(case.cuts, case.tuning)
+    case.assert_alike(together[3:4], case.front_end.measure(case.cuts[3:4], case.tuning))
+
+
+def test_uneven_cuts_measure_as_they_do_alone(case):
+    cuts = [cut[: len(cut) - 2 * index] for index, cut in enumerate(case.cuts[:3])]
+    alone = Bursts.join([case.front_end.measure(cut[None], case.tuning) for cut in cuts])
+    case.assert_alike(measure_cuts(cuts, case.front_end, case.tuning), alone)
+
+
+def test_each_burst_is_found_once_where_it_was_sent(case):
+    found = scan(case.air.samples, case.front_end, case.tuning)
+    assert_well_formed(found, case.front_end)
+    assert len(found) == SENT and found.usable.all()
+    for start, sent in zip(found.start, case.air.annotations, strict=True):
+        assert -0.05 * sent.length <= start - sent.start < 0.2 * sent.length
+
+
+@pytest.mark.parametrize("chunk", [331, 4096, 100_003])
+def test_chunk_size_changes_nothing(case, chunk):
+    silence = white_noise((case.front_end.search(case.tuning).block,), np.random.default_rng(0))
+    # The lead-in puts a border between two blocks amid the bursts.
+    lead = 0.01 * silence[: max(len(silence) - len(case.air.samples) // 2, 0)]
+    iq = np.concatenate([lead, case.air.samples])
+    scanner = Scanner(case.front_end, case.tuning)
+    parts = [scanner.feed(iq[first : first + chunk]) for first in range(0, len(iq), chunk)]
+    pieces, whole = Bursts.join([*parts, scanner.finish()]), scan(iq, case.front_end, case.tuning)
+    assert len(whole) == SENT
+    np.testing.assert_array_equal(pieces.start, whole.start)
+    np.testing.assert_array_equal(pieces.features, whole.features)
+
+
+def test_a_found_burst_measures_alike_from_its_cut(case):
+    recording = replace(case.air, annotations=())
+    found = Bursts.join(list(read_bursts([recording], case.front_end, with_samples=True)))
+    again = measure_cuts(list(found.origin["samples"]), case.front_end, case.tuning)
+    case.assert_alike(found, again, share=0.5)
+    assert again.claimed.tolist() == found.claimed.tolist()
+
+
+@pytest.mark.parametrize("dc", [0, 0.5 + 0.5j, 20])
+def test_noise_holds_no_bursts(case, dc):
+    noise = white_noise((400_000,), np.random.default_rng(1)) + np.complex64(dc)
+    assert len(scan(noise, case.front_end, case.tuning)) == 0
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 7, 33, 65, 129, 257, 1001])
+def test_odd_lengths_never_crash(case, length):
+    noise = white_noise((2, length), np.random.default_rng(length))
+    for cuts in (
+        case.cuts[:2, :length],
+        case.cuts[:2, case.cuts.shape[1] // 2 :][:, :length],
+        noise,
+    ):
+        bursts = measure_cuts(cuts, case.front_end, case.tuning)
+        assert len(bursts) == 2
+        assert_well_formed(bursts, case.front_end)
+        assert_well_formed(scan(cuts[0], case.front_end, case.tuning), case.front_end)
+
+
+def test_odd_waveforms_never_crash(case):
+    time = np.arange(case.cuts.shape[1])
+    odd = [
+        time == 50,
+        np.exp(0.3j * time),
+        time % 2,
+        time > 99,
+        time,
+        np.exp(-time),
+        1 + (time == 9),
+    ]
+    bursts = measure_cuts(np.array(odd, np.complex64), case.front_end, case.tuning)
+    assert_well_formed(bursts, case.front_end)

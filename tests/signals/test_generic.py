@@ -1,0 +1,229 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from radioprint.errors import InputError
+from radioprint.recordings import Annotation, Recording, read
+from radioprint.signals import Bursts, Tuning, choose_front_end, read_bursts
+from radioprint.signals.generic import Generic
+from radioprint.signals.measuring import measure_cuts
+from radioprint.signals.tuner import mix_down, resample
+from radioprint.simulate import Fleet
+from radioprint.simulate.generic import GenericTransmitter
+from radioprint.simulate.impairments import white_noise
+
+CLEAN = {"snr_db": (28, 28), "delay_spread_s": 0}
+RADIOS = {
+    "fob": GenericTransmitter(modulation="ook", symbol_rate_hz=5e3, symbols=64, **CLEAN),
+    "sensor": GenericTransmitter(**CLEAN),
+    "ble": GenericTransmitter(
+        4e6, 2402e6, modulation="gfsk", symbol_rate_hz=1e6, symbols=300, **CLEAN
+    ),
+    "qpsk": GenericTransmitter(
+        1e6, 915e6, modulation="qpsk", symbol_rate_hz=250e3, symbols=400, **CLEAN
+    ),
+}
+FAMILIES = {"fob": "ook", "sensor": "fsk", "ble": "fsk", "qpsk": "psk"}
+
+
+def sent(radio, count=8, address_of=None, **flaws):
+    """Bursts of a radio whose other flaws are at their means."""
+    usual = {name: flaw.mean for name, flaw in radio.flaws.items()}
+    fleet = Fleet(radio, drift=0, overrides={0: usual | flaws})
+    return fleet.bursts(0, day=0, count=count, posing_as=address_of)
+
+
+def measured(recording, front_end=None):
+    front_end = front_end or choose_front_end("generic", [recording])
+    bursts = Bursts.join(list(read_bursts([recording], front_end)))
+    assert bursts.usable.all()
+    return {
+        feature.name: column
+        for feature, column in zip(front_end.features, bursts.features.T, strict=True)
+    }
+
+
+def assert_same_device(first, second, front_end):
+    """No feature's mean moves by more than its noise and its usual drift allow."""
+    for feature in front_end.features:
+        a, b = first[feature.name], second[feature.name]
+        noise = np.sqrt(a.var() / len(a) + b.var() / len(b))
+        assert abs(a.mean() - b.mean()) < 1.5 * feature.drift + 4 * noise, feature.name
+
+
+@pytest.mark.parametrize("name", RADIOS)
+@pytest.mark.parametrize("ppm", [-9.0, 4.0])
+def test_carrier_offset_is_recovered_whatever_the_share_of_ones(name, ppm):
+    radio = RADIOS[name]
+    front_end = choose_front_end("generic", [sent(radio)])
+    assert front_end.modulation == FAMILIES[name]
+    for share in (0.25, 0.75):
+        found = measured(sent(replace(radio, share_of_ones=share), cfo_ppm=ppm), front_end)
+        error_ppm = found["cfo_hz"] / radio.frequency_hz * 1e6 - ppm
+        assert abs(error_ppm.mean()) < 0.05 and error_ppm.std() < 0.15
+
+
+@pytest.mark.parametrize(
+    ("name", "flaw", "values", "feature", "change"),
+    [
+        ("fob", "clock_ppm", (-4000, 6000), "symbol_rate_hz", 50),
+        ("fob", "rise_us", (60, 120), "rise_us", 60),
+        ("fob", "stretch_us", (-10, 20), "stretch_us", 30),
+        ("fob", "droop_db", (-0.5, 0.5), "droop_db", 1),
+        ("sensor", "rise_us", (25, 60), "rise_us", 35),
+        ("sensor", "droop_db", (0, 1), "droop_db", 1),
+        ("sensor", "clock_ppm", (-100, 100), "symbol_rate_hz", 3.84),
+        ("sensor", "deviation_pct", (-2, 3), "deviation_hz", 768),
+        ("sensor", "gain_db", (0.3, 1), "image_pct", 4.0),
+        ("sensor", "leakage_db", (-34, -26), "leakage_pct", 3.0),
+        ("ble", "deviation_pct", (-4, 4), "deviation_hz", 20e3),
+        ("ble", "phase_deg", (2, 6), "image_pct", 3.5),
+        ("qpsk", "clock_ppm", (-200, 200), "symbol_rate_hz", 100),
+        ("qpsk", "gain_db", (0.3, 1), "image_pct", 4.0),
+        ("qpsk", "leakage_db", (-34, -26), "leakage_pct", 3.0),
+        # Between symbols 1-2 and 3-8, 0.43 of the 4 symbols' worth of settling takes place.
+        ("sensor", "settling_hz", (-300, 300), "turn_on_rad", 2 * np.pi * 600 * 4 / 19.2e3 * 0.43),
+    ],
+)
+def test_a_feature_follows_its_flaw_in_sign_and_size(name, flaw, values, feature, change):
+    low, high = (sent(RADIOS[name], **{flaw: value}) for value in values)
+    front_end = choose_front_end("generic", [low])
+    moved = measured(high, front_end)[feature].mean() - measured(low, front_end)[feature].mean()
+    assert moved == pytest.approx(change, rel=0.25)
+
+
+@pytest.mark.parametrize("name", RADIOS)
+def test_address_and_payload_move_no_feature(name):
+    radio = RADIOS[name]
+    own = sent(radio, 16)
+    other = sent(replace(radio, share_of_ones=0.65), 16, address_of=5)
+    front_end = choose_front_end("generic", [own])
+    assert_same_device(measured(own, front_end), measured(other, front_end), front_end)
+
+
+@pytest.mark.parametrize("name", RADIOS)
+@pytest.mark.parametrize("factor", [1.0, 2.4, 4.0])
+def test_another_rate_and_a_retune_move_no_feature(name, factor):
+    radio = RADIOS[name]
+    first = sent(radio)
+    front_end = choose_front_end("generic", [first])
+    rate_hz = factor * radio.sample_rate_hz
+    retune_hz = 100e3 if rate_hz > 250e3 else 40e3
+    moved = mix_down(resample(first.samples, radio.sample_rate_hz, rate_hz), retune_hz, rate_hz)
+    second = Recording(moved, sample_rate_hz=rate_hz, frequency_hz=radio.frequency_hz + retune_hz)
+    assert_same_device(measured(first, front_end), measured(second, front_end), front_end)
+
+
+def test_a_rate_too_low_for_the_signal_is_refused():
+    front_end = choose_front_end("generic", [sent(RADIOS["ble"])])
+    with pytest.raises(InputError, match=r"1 MS/s .* 4 MS/s"):
+        measured(replace(sent(RADIOS["ble"]), sample_rate_hz=1e6), front_end)
+
+
+def test_a_hop_to_another_ble_channel_keeps_the_offset():
+    front_end = choose_front_end("generic", [sent(RADIOS["ble"])])
+    hopped = sent(replace(RADIOS["ble"], frequency_hz=2480e6), cfo_ppm=10)
+    assert measured(hopped, front_end)["cfo_hz"].mean() == pytest.approx(24_020, abs=150)
+
+
+def _pulses(rng):
+    """An EV1527 remote whose oscillator starts afresh for each pulse."""
+    widths = np.where(rng.random(25) < 0.5, 116, 351)
+    return np.concatenate([(np.arange(467) < w) * np.exp(6.3j * rng.random()) for w in widths])
+
+
+def _phase_keyed(order, turn=0.0):
+    def make(rng):
+        symbols = np.exp(
+            1j * (2 * np.pi / order * rng.integers(order, size=900) + turn * np.arange(900))
+        )
+        return resample(symbols, 1, 5)
+
+    return make
+
+
+def _ofdm(rng):
+    bins = np.zeros((40, 128), complex)
+    bins[:, np.r_[1:37, -36:0]] = 1j ** rng.integers(4, size=(40, 72))
+    symbols = np.fft.ifft(bins) * 128 / 72**0.5
+    return np.hstack([symbols[:, -16:], symbols]).ravel()
+
+
+def _offset_qpsk(rng):
+    i, q = (np.kron(rng.choice([-1, 1], 400), np.sin(np.pi * np.arange(4) / 4)) for _ in range(2))
+    return np.r_[i, 0, 0] + 1j * np.r_[0, 0, q]
+
+
+def _wide_fsk(rng):
+    ones = rng.random(140) < rng.choice([0.15, 0.85])
+    return np.exp(2j * np.pi * 0.16 * np.cumsum(np.repeat(2.0 * ones - 1, 13)))
+
+
+@pytest.mark.parametrize(
+    ("make", "modulation", "within_hz"),
+    [
+        (_pulses, "ook", 10),
+        (lambda rng: np.ones(2000), "ook", 2),
+        (_wide_fsk, "fsk", 100),
+        (_offset_qpsk, "fsk", 5),
+        (lambda rng: np.repeat(rng.choice([-1, 1], 400), 8), "psk", 2),
+        (_phase_keyed(4), "psk", 2),
+        (_phase_keyed(4, np.pi / 4), "psk", 2),
+        (_phase_keyed(8), "psk", 2),
+        (_ofdm, "other", 100),
+    ],
+)
+def test_waveforms_from_elsewhere_are_found_and_their_carrier_measured(make, modulation, within_hz):
+    rng = np.random.default_rng(0)
+    iq = np.concatenate([np.r_[np.zeros(5000), make(rng), np.zeros(1000)] for _ in range(8)])
+    iq = mix_down(iq, -7000, 250e3) + 0.1 * white_noise(iq.shape, rng) + 0.05
+    recording = Recording(iq.astype(np.complex64), sample_rate_hz=250e3)
+    front_end = choose_front_end("generic", [recording])
+    assert front_end.modulation == modulation
+    assert measured(recording, front_end)["cfo_hz"] == pytest.approx([7000] * 8, abs=within_hz)
+
+
+def test_a_recording_with_no_gaps_is_measured_in_windows():
+    rng = np.random.default_rng(0)
+    iq = resample(1j ** rng.integers(4, size=20_480), 1, 4)
+    iq = mix_down(iq, 3000, 1e6) + 0.05 * white_noise(iq.shape, rng)
+    found = measured(Recording(iq, sample_rate_hz=1e6))
+    assert found["cfo_hz"] == pytest.approx([-3000] * 20, abs=10)
+    assert "rise_us" not in found
+
+
+def test_an_annotations_band_picks_one_of_two_radios():
+    bursts = resample(sent(RADIOS["sensor"], 2).samples, 1, 4)
+    iq = mix_down(bursts[0], 200e3, 1e6) + 3 * mix_down(bursts[1], -250e3, 1e6)
+    marks = [Annotation(0, len(iq) - 1, band_hz=(f - 30e3, f + 30e3)) for f in (-200e3, 250e3)]
+    found = measured(Recording(iq, sample_rate_hz=1e6, annotations=tuple(marks)))
+    assert found["cfo_hz"] == pytest.approx([-200e3, 250e3], abs=20)
+
+
+def test_a_cut_of_noise_is_skipped():
+    noise = white_noise((20, 3000), np.random.default_rng(0))
+    assert not Generic(1e6, None).measure(noise, Tuning(1e6)).usable.any()
+
+
+@given(
+    name=st.sampled_from(list(RADIOS)),
+    first=st.integers(0, 1000),
+    length=st.integers(64, 1500),
+    gaps=st.integers(0, 300),
+)
+def test_any_piece_of_a_burst_gives_finite_numbers(name, first, length, gaps):
+    cut = sent(RADIOS[name], 1).samples[0, first : first + length]
+    cut[gaps : 2 * gaps] = 0
+    bursts = measure_cuts(cut[None], Generic(250e3, None, modulation=FAMILIES[name]), Tuning(250e3))
+    assert np.isfinite(bursts.features).all() and np.isfinite(bursts.residual).all()
+
+
+def test_every_annotated_nb_iot_burst_is_usable_and_lies_in_its_band(real_data):
+    (recording,) = read(real_data / "sigmf-nbiot" / "V16-beacon-NB-IoT-uplink.sigmf-meta")
+    carriers_hz = measured(recording)["cfo_hz"]
+    assert len(carriers_hz) == 19
+    for carrier_hz, annotation in zip(carriers_hz, recording.annotations, strict=True):
+        assert annotation.band_hz[0] < carrier_hz < annotation.band_hz[1]
