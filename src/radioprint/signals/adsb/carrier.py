@@ -4,13 +4,13 @@ import cmath
 import math
 
 import numpy as np
-from numba import njit
 
-_LAGS_CHIPS = (2, 8, 32)
+from radioprint.signals.adsb.compiled import compiled
+
 _LEAST_COHERENCE = 0.55
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def inner(first: np.ndarray, second: np.ndarray) -> complex:
     """The sum of ``conj(first) * second``, for complex64."""
     real = imag = np.float32(0)
@@ -21,28 +21,34 @@ def inner(first: np.ndarray, second: np.ndarray) -> complex:
     return complex(real, imag)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def find_carrier(iq: np.ndarray, start: float, chip: float, on: np.ndarray) -> tuple[float, bool]:
     """The carrier in radians a sample, and whether its phase holds from pulse to pulse.
 
-    Neighbouring samples give a rough value, which ever longer lags refine if the phase holds.
+    Lags within a pulse give a rough value, which ever longer lags refine if the phase holds.
     """
     pulses, size = np.zeros(len(iq), np.complex64), np.zeros(len(iq), np.complex64)
-    for index in range(max(math.ceil(start), 0), min(int(start + len(on) * chip), len(iq))):
+    for index in range(int(start) + 1, int(start + len(on) * chip)):
         sample = iq[index] * on[int((index - start) / chip)]
         pulses[index], size[index] = sample, math.sqrt(sample.real**2 + sample.imag**2)
-    near = max(int(chip / 4), 1)
-    rough = turn = cmath.phase(inner(pulses[:-near], pulses[near:])) / near
-    for lag_chips in _LAGS_CHIPS:
-        lag = round(lag_chips * chip)
-        product = inner(pulses[:-lag], pulses[lag:])
-        if lag_chips == 8 and abs(product) < _LEAST_COHERENCE * inner(size[:-lag], size[lag:]).real:
-            return rough, False
-        turn += cmath.phase(product * cmath.exp(-1j * turn * lag)) / lag
+    rough = _refine(pulses, _refine(pulses, 0.0, 1), max(int(chip / 2), 1))
+    lag = round(8 * chip)
+    agreement = abs(inner(pulses[:-lag], pulses[lag:]))
+    if agreement < _LEAST_COHERENCE * inner(size[:-lag], size[lag:]).real:
+        return rough, False
+    turn = rough
+    for chips in (2, 8, 32):
+        turn = _refine(pulses, turn, round(chips * chip))
     return turn, True
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
+def _refine(pulses: np.ndarray, turn: float, lag: int) -> float:
+    product = inner(pulses[:-lag], pulses[lag:]) * cmath.exp(-1j * turn * lag)
+    return turn + math.atan2(product.imag, product.real) / lag
+
+
+@compiled
 def spin(values: np.ndarray, turn: float) -> None:
     """Turn each value `turn` radians further than the one before."""
     step, phasor = cmath.exp(1j * turn), 1 + 0j
@@ -51,19 +57,18 @@ def spin(values: np.ndarray, turn: float) -> None:
         phasor *= step
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled
 def sample_chips(
     iq: np.ndarray, start: float, chip: float, bank: np.ndarray, grid: np.ndarray
 ) -> None:
-    """Fill `grid` (points, chips) with low-passed values, the first chip starting at `start`."""
+    """Fill `grid` (points, chips) with low-passed values; the first chip begins at `start`."""
     points, (phases, taps) = len(grid), bank.shape
     for point in range(points):
         for place in range(grid.shape[1]):
             time = start + (place + (point + 0.5) / points) * chip
-            whole = int(time)
-            weights, near = bank[int((time - whole) * phases)], iq[whole + 1 - taps // 2 :]
+            first, phase = np.uint64(time + 1 - taps // 2), np.uint64((time - int(time)) * phases)
             real = imag = np.float32(0)
-            for tap in range(taps):
-                real += weights[tap] * near[tap].real
-                imag += weights[tap] * near[tap].imag
+            for tap in range(np.uint64(taps)):
+                real += bank[phase, tap] * iq[first + tap].real
+                imag += bank[phase, tap] * iq[first + tap].imag
             grid[point, place] = complex(real, imag)

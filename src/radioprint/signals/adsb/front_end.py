@@ -2,25 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from radioprint.errors import InputError
 from radioprint.signals.adsb import gain_track, mode_s
-from radioprint.signals.adsb.decoder import Decoder, frame_chips, read_only
+from radioprint.signals.adsb.compiled import read_only
+from radioprint.signals.adsb.decoder import Decoder, downlink_formats, frame_chips, frame_hex
 from radioprint.signals.adsb.parity import PARITY_NAMES, UNVERIFIED
 from radioprint.signals.adsb.pulse_fit import fit_frames
-from radioprint.signals.adsb.pulse_model import PulseModel, filter_bank, pulse_model
+from radioprint.signals.adsb.pulse_model import PulseModel, filter_bank, noise_gain, pulse_model
 from radioprint.signals.bursts import Bursts, text_column
 from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
 from radioprint.units import format_hertz
 
 _BLOCK_S = 0.04
-_CONTEXT_S = 20e-6
+_CONTEXT_S = 10e-6
 _LONGEST_CUT_S = 520e-6
 _RATE_TOLERANCE = 0.97
+_FARTHEST_TUNING_HZ = 50e6
+_BEST_SNR = 1e6
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,19 @@ class Adsb(FrontEnd):
 
     name: ClassVar[str] = "adsb"
     usual_rate_hz: ClassVar[float | None] = 2.4e6
+
+    @classmethod
+    def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
+        if tuning.sample_rate_hz < mode_s.CHIP_RATE_HZ:
+            raise InputError(
+                f"{format_hertz(tuning.sample_rate_hz, 'S/s')} is too slow for Mode S; record at "
+                "2 MS/s or more (2.4 MS/s on an RTL-SDR), or correct --rate"
+            )
+        return super().suited_to(examples, tuning, **options)
+
+    @property
+    def lowest_rate_hz(self) -> float:
+        return max(_RATE_TOLERANCE * self._model.rate_hz, mode_s.CHIP_RATE_HZ)
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -41,97 +57,79 @@ class Adsb(FrontEnd):
     def longest_cut(self, tuning: Tuning) -> int:
         return round(_LONGEST_CUT_S * tuning.sample_rate_hz)
 
+    def is_cut(self, iq: np.ndarray, tuning: Tuning) -> bool:
+        # A search would drop a frame that its parity does not prove, so such a file is a cut.
+        frames = Decoder(tuning.sample_rate_hz).all_in_cut(iq)
+        proven = np.count_nonzero(frames["parity"] != UNVERIFIED)
+        return super().is_cut(iq, tuning) if proven == 1 else not proven
+
     def measure(self, cuts: np.ndarray, tuning: Tuning) -> Bursts:
         frames = Decoder(tuning.sample_rate_hz).best_in_rows(cuts)
-        rows = np.arange(len(cuts))
-        bursts = self._measure_frames(
-            cuts.ravel(), rows * cuts.shape[1], cuts.shape[1], frames, tuning
-        )
-        bursts.start[:] = rows
-        return bursts
+        rows, empty = np.flatnonzero(frames["count"]), np.flatnonzero(frames["count"] == 0)
+        measured = self.measure_frames(cuts, rows, frames[rows], tuning)
+        skipped = self.unusable(len(empty), "no Mode S preamble with 56 bits behind it")
+        return Bursts.merge([replace(measured, start=rows), replace(skipped, start=empty)])
 
     def search(self, tuning: Tuning) -> Search:
         return _FrameSearch(self, tuning)
+
+    def measure_frames(
+        self, iq: np.ndarray, rows: np.ndarray, frames: np.ndarray, tuning: Tuning
+    ) -> Bursts:
+        """Measure what a `Decoder` found in the given `rows` of `iq`; starts count samples."""
+        model, rate_hz = self._model, tuning.sample_rate_hz
+        chip, bank = rate_hz / mode_s.CHIP_RATE_HZ, filter_bank(model, rate_hz)
+        fits, responses = fit_frames(
+            read_only(iq), rows, frames, chip, bank, model.probes, model.reach
+        )
+        carrier_hz = fits["turn"] * rate_hz / (2 * np.pi) + self._tuned_above_hz(tuning)
+        track, track_residual = gain_track.read(fits["gains"], carrier_hz, fits["coherent"])
+        pulse, pulse_residual = model.read(responses)
+        noise = np.maximum(fits["misfit"] / fits["power"], 1 / _BEST_SNR)
+        chips = frame_chips(frames)
+        return Bursts(
+            start=np.maximum(np.rint(fits["start"]), 0).astype(np.int64),
+            length=np.rint(chips * chip).astype(np.int64),
+            features=np.hstack([track, pulse]),
+            residual=np.hstack([track_residual, pulse_residual], dtype=np.float32),
+            snr_db=10 * np.log10(noise_gain(model, rate_hz) / noise),
+            level_db=10 * np.log10(fits["power"]),
+            noise=noise / noise_gain(model, model.rate_hz) * mode_s.LONG_CHIPS / chips,
+            claimed=_claimed(frames),
+            skipped=text_column(len(frames)),
+            details={
+                "frame": np.array(frame_hex(frames), object),
+                "df": downlink_formats(frames),
+                "parity": PARITY_NAMES[frames["parity"]],
+            },
+        )
 
     @property
     def _model(self) -> PulseModel:
         return pulse_model(self.sample_rate_hz)
 
-    def _measure_frames(self, iq, offsets, row_length, frames, tuning):
-        model, rate = self._model, tuning.sample_rate_hz
-        chip, bank = rate / mode_s.CHIP_RATE_HZ, filter_bank(model, rate)
-        fits = np.zeros(
-            len(frames),
-            np.dtype(
-                [
-                    ("start", float),
-                    ("turn", float),
-                    ("power", float),
-                    ("misfit", float),
-                    ("coherent", bool),
-                    ("gains", complex, gain_track.SPAN_US),
-                    ("response", complex, model.probes.shape[1:]),
-                ],
-                align=True,
-            ),
-        )
-        found = frames["count"] > 0
-        some = fits[found]
-        fit_frames(
-            read_only(iq),
-            offsets[found],
-            row_length,
-            frames[found],
-            chip,
-            bank,
-            model.probes,
-            model.reach,
-            some,
-        )
-        fits[found] = some
-        retuned_hz = (
-            tuning.frequency_hz or self.frequency_hz or mode_s.CARRIER_HZ
-        ) - mode_s.CARRIER_HZ
-        track = gain_track.read(
-            fits["gains"], fits["turn"] * rate / (2 * np.pi) + retuned_hz, fits["coherent"]
-        )
-        with np.errstate(all="ignore"):
-            pulse = model.read(fits["response"])
-        snr = (fits["power"] + 1e-30) / (fits["misfit"] / 0.63 + 1e-30)
-        claimed = np.array(
-            [
-                f"{a:06X}" if p else None
-                for a, p in zip(frames["address"].tolist(), frames["parity"].tolist())
-            ],
-            object,
-        )
-        skipped = text_column(len(frames))
-        skipped[~found] = "no Mode S frame"
-        return Bursts(
-            start=np.maximum(np.rint(fits["start"]), 0).astype(np.int64),
-            length=np.rint(frame_chips(frames) * chip).astype(np.int64),
-            features=np.where(found[:, None], np.hstack([track[0], pulse[0]]), 0),
-            residual=np.where(found[:, None], np.hstack([track[1], pulse[1]]), 0).astype(
-                np.float32
-            ),
-            snr_db=10 * np.log10(snr),
-            level_db=10 * np.log10(fits["power"] + 1e-30),
-            noise=mode_s.LONG_CHIPS / frame_chips(frames) / snr,
-            claimed=claimed,
-            skipped=skipped,
-        )
+    def _tuned_above_hz(self, tuning: Tuning) -> float:
+        """How far the receiver was tuned above 1090 MHz, or above a gallery's other channel."""
+        usual_hz = self.frequency_hz or mode_s.CARRIER_HZ
+        is_near = abs(usual_hz - mode_s.CARRIER_HZ) < _FARTHEST_TUNING_HZ
+        return (tuning.frequency_hz or usual_hz) - (mode_s.CARRIER_HZ if is_near else usual_hz)
 
 
 class _FrameSearch(Search):
     def __init__(self, front_end: Adsb, tuning: Tuning) -> None:
-        rate = tuning.sample_rate_hz
-        self.block = round(_BLOCK_S * rate)
-        self.before = round(_CONTEXT_S * rate)
-        self.after = self.before + math.ceil(mode_s.LONG_CHIPS / mode_s.CHIP_RATE_HZ * rate)
-        self._front_end, self._tuning, self._decoder = front_end, tuning, Decoder(rate)
+        rate_hz = tuning.sample_rate_hz
+        self.block = round(_BLOCK_S * rate_hz)
+        self.before = round(_CONTEXT_S * rate_hz)
+        self.after = self.before + math.ceil(mode_s.LONG_CHIPS / mode_s.CHIP_RATE_HZ * rate_hz)
+        self._front_end, self._tuning, self._decoder = front_end, tuning, Decoder(rate_hz)
 
     def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
         frames = self._decoder.find(iq, first, stop)
-        return self._front_end._measure_frames(
-            iq, np.zeros(len(frames), int), len(iq), frames, self._tuning
-        )
+        rows = np.zeros(len(frames), np.intp)
+        return self._front_end.measure_frames(iq[None], rows, frames, self._tuning)
+
+
+def _claimed(frames: np.ndarray) -> np.ndarray:
+    addresses = np.array([f"{address:06X}" for address in frames["address"].tolist()], object)
+    addresses[frames["parity"] == UNVERIFIED] = None
+    return addresses

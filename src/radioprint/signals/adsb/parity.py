@@ -1,9 +1,10 @@
 """Whom a frame is from, and how far its parity proves it."""
 
 import numpy as np
-from numba import njit
 
-from radioprint.signals.adsb.mode_s import BIT_SYNDROMES, LONG_BITS
+from radioprint.signals.adsb.compiled import compiled
+
+from radioprint.signals.adsb.mode_s import BIT_SYNDROMES, LONG_BITS, SHORT_BITS
 
 UNVERIFIED, REPAIRED, FAMILIAR, CLEAN = range(4)
 PARITY_NAMES = np.array(["unverified", "repaired", "familiar", "clean"], dtype=object)
@@ -11,6 +12,7 @@ PARITY_NAMES = np.array(["unverified", "repaired", "familiar", "clean"], dtype=o
 _FORMAT_BITS = 5
 _INTERROGATOR_CODES = 128
 _ROSTER_SIZE = 1024
+_MEMORY_S = 60
 _ADDRESS, _HEARD = range(2)
 
 
@@ -19,7 +21,7 @@ def new_roster() -> np.ndarray:
     return np.zeros((2, _ROSTER_SIZE), np.int32)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def remember(roster: np.ndarray, address: int, second: int) -> None:
     """Note a clean frame. A new address takes the place of the longest silent."""
     place = 0
@@ -32,17 +34,17 @@ def remember(roster: np.ndarray, address: int, second: int) -> None:
     roster[_ADDRESS, place], roster[_HEARD, place] = address, second
 
 
-@njit(cache=True, nogil=True)
-def _is_familiar(roster: np.ndarray, address: int, since: int) -> bool:
+@compiled
+def _is_familiar(roster: np.ndarray, address: int, second: int) -> bool:
     for place in range(roster.shape[1]):
         if roster[_ADDRESS, place] == 0:
             break
         if roster[_ADDRESS, place] == address:
-            return roster[_HEARD, place] >= since
+            return roster[_HEARD, place] >= second - _MEMORY_S
     return False
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _field(bits: np.ndarray, first: int, stop: int) -> int:
     value = 0
     for index in range(first, stop):
@@ -50,15 +52,15 @@ def _field(bits: np.ndarray, first: int, stop: int) -> int:
     return value
 
 
-@njit(cache=True, nogil=True)
-def check(bits: np.ndarray, count: int, roster: np.ndarray, since: int) -> tuple[int, int]:
-    """Give the parity's verdict on `count` bits, and the address. May repair one bit in place.
+@compiled
+def check(bits: np.ndarray, roster: np.ndarray, second: int) -> tuple[int, int]:
+    """Give the parity's verdict on a frame, and the address. May repair one bit in place.
 
     Only a clean frame proves an address by itself. Any other counts if the roster has heard its
-    address since the second `since`.
+    address in the minute before `second`.
     """
-    downlink_format = _field(bits, 0, _FORMAT_BITS)
-    if (downlink_format >= 16) != (count == LONG_BITS):
+    count, downlink_format = len(bits), _field(bits, 0, _FORMAT_BITS)
+    if count != (LONG_BITS if downlink_format >= 16 else SHORT_BITS):
         return UNVERIFIED, 0
     terms = BIT_SYNDROMES[LONG_BITS - count :]
     syndrome = 0
@@ -66,19 +68,19 @@ def check(bits: np.ndarray, count: int, roster: np.ndarray, since: int) -> tuple
         syndrome ^= terms[index] * bits[index]
 
     if downlink_format in (0, 4, 5, 16, 20, 21):  # the address overlays the parity
-        return (FAMILIAR if _is_familiar(roster, syndrome, since) else UNVERIFIED), syndrome
+        return (FAMILIAR if _is_familiar(roster, syndrome, second) else UNVERIFIED), syndrome
     if downlink_format not in (11, 17, 18):
         return UNVERIFIED, 0
     address = _field(bits, 8, 32)
     if syndrome == 0:
         return (CLEAN if address else UNVERIFIED), address
     if downlink_format == 11 and syndrome < _INTERROGATOR_CODES:
-        return (FAMILIAR if _is_familiar(roster, address, since) else UNVERIFIED), address
+        return (FAMILIAR if _is_familiar(roster, address, second) else UNVERIFIED), address
     for index in range(_FORMAT_BITS, count):
         if terms[index] == syndrome:
             bits[index] ^= 1
             address = _field(bits, 8, 32)
-            if _is_familiar(roster, address, since):
+            if _is_familiar(roster, address, second):
                 return REPAIRED, address
             bits[index] ^= 1
     return UNVERIFIED, 0

@@ -205,3 +205,9 @@ def filter_bank(model: PulseModel, sample_rate_hz: float) -> np.ndarray:
     delays = (np.arange(FILTER_PHASES)[:, None] + 0.5) / FILTER_PHASES
     taps = model.low_pass((np.arange(1 - reach, reach + 1) - delays) / sample_rate_hz)
     return (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@cache
+def noise_gain(model: PulseModel, sample_rate_hz: float) -> float:
+    """The share of white noise that passes the model's low-pass."""
+    return float(np.sum(filter_bank(model, sample_rate_hz)[0] ** 2))

@@ -1,0 +1,138 @@
+"""Walking an envelope from preamble to preamble, and reading the frame behind each."""
+
+import math
+
+import numpy as np
+
+from radioprint.signals.adsb.compiled import compiled
+from radioprint.signals.adsb.demodulator import likeness, mean_level, read_bits, running_sum
+from radioprint.signals.adsb.envelope import (
+    align_preamble,
+    fill_envelope,
+    next_peak,
+    noise_floor,
+    preamble_strength,
+    receiver_dc,
+)
+from radioprint.signals.adsb.mode_s import (
+    LONG_BITS,
+    LONG_CHIPS,
+    PREAMBLE_CHIPS,
+    SHORT_BITS,
+    SHORT_CHIPS,
+)
+from radioprint.signals.adsb.parity import CLEAN, UNVERIFIED, check, remember
+
+FRAME = np.dtype(
+    [
+        ("start", np.float64),  # in samples, to the leading edge of the first pulse
+        ("dc", np.complex128),  # the receiver's
+        ("likeness", np.float64),
+        ("address", np.int32),
+        ("parity", np.uint8),
+        ("count", np.uint8),  # of the bits that were there to read
+        ("bits", np.uint8, LONG_BITS),
+    ],
+    align=True,
+)
+
+_SPARE_CHIPS = 6
+_BLUR = 0.16
+_LEAST_LIKENESS = 0.7
+"""Noise passes a parity check once in 2**24 attempts, but then it does not look like a frame."""
+_NUDGES_CHIPS = (0.0, -0.12, 0.12, 0.25, -0.25)
+"""How the timing is moved until the parity holds."""
+
+
+@compiled
+def scan(
+    iq: np.ndarray,
+    first: int,
+    stop: int,
+    group: int,
+    chip: float,
+    roster: np.ndarray,
+    second: int,
+    keep_unverified: bool,
+) -> np.ndarray:
+    """The frames that start in ``iq[first:stop]``. A chip is `chip` groups of `group` samples."""
+    pad, heard = math.ceil(_SPARE_CHIPS * chip), len(iq) // group
+    envelope = np.zeros(heard + 3 * pad + math.ceil(LONG_CHIPS * chip), np.float32)
+    dc = receiver_dc(iq, math.ceil(4 * chip * group))
+    fill_envelope(iq, dc, group, envelope[pad : pad + heard])
+    # A cut may begin inside its first pulse, so the search begins a little ahead of the samples.
+    index, end = first // group + pad - (0 if first else 3), stop // group + pad
+    strength = preamble_strength(envelope, chip, noise_floor(envelope[pad : pad + heard]), end + 1)
+
+    frames, found = np.zeros(int(heard / (SHORT_BITS * chip)) + 1, FRAME), 0
+    while found < len(frames):
+        index = next_peak(strength, index, end)
+        if index == end:
+            break
+        start, height = align_preamble(envelope, index + 0.6, chip)
+        origin, frame = max(int(start - chip), 0), frames[found]
+        near = envelope[origin : origin + math.ceil((LONG_CHIPS + 4) * chip)]
+        frame.start, frame.count = start - origin, _bits_before(pad + heard, start, chip)
+        index += 1
+        if not _read_frame(near, chip, height, roster, second, keep_unverified, frame):
+            continue
+        if frame.parity == CLEAN:
+            remember(roster, frame.address, second)
+        if frame.parity != UNVERIFIED:
+            index = int(start + (PREAMBLE_CHIPS + 2 * frame.count - 2) * chip)
+        frame.start, frame.dc = (origin + frame.start - pad) * group - 0.5, dc
+        found += 1
+    return frames[:found]
+
+
+@compiled
+def _bits_before(end: int, start: float, chip: float) -> int:
+    return min(max(int(((end - start) / chip - PREAMBLE_CHIPS + 1) / 2), 0), LONG_BITS)
+
+
+@compiled
+def _read_frame(
+    envelope: np.ndarray,
+    chip: float,
+    height: float,
+    roster: np.ndarray,
+    second: int,
+    keep_unverified: bool,
+    frame: np.record,
+) -> bool:
+    """Complete a `frame` that holds a rough start and the bits available; False if it is none."""
+    start, available = frame.start, int(frame.count)
+    if available < SHORT_BITS or start < 0.5 * chip:
+        return False
+    running = running_sum(envelope)
+    gap = mean_level(running, start, chip, 11, 15)
+    level = mean_level(running, start, chip, PREAMBLE_CHIPS, SHORT_CHIPS)
+    if level < 1.3 * gap or level < 0.3 * height:
+        return False
+    blur = _BLUR * level / chip**2
+
+    for nudge in _NUDGES_CHIPS:
+        frame.start = start + nudge * chip
+        bits = frame.bits[:SHORT_BITS]
+        read_bits(running, frame.start, chip, blur, bits)
+        if bits[0]:
+            bits = frame.bits[:available]
+            read_bits(running, frame.start, chip, blur, bits)
+        frame.parity, frame.address = check(bits, roster, second)
+        if frame.parity != UNVERIFIED:
+            frame.count, frame.likeness = len(bits), likeness(envelope, frame.start, chip, bits)
+            if frame.likeness >= _LEAST_LIKENESS:
+                return True
+    if not keep_unverified:
+        return False
+
+    # Without the parity the first bit may be wrong, so the envelope tells the length.
+    stop = PREAMBLE_CHIPS + 2 * available
+    is_long = stop > SHORT_CHIPS + 8 and (
+        mean_level(running, start, chip, SHORT_CHIPS + 2, stop) > (level + gap) / 2
+    )
+    bits = frame.bits[: available if is_long else SHORT_BITS]
+    read_bits(running, start, chip, blur, bits)
+    frame.start, frame.count, frame.parity, frame.address = start, len(bits), UNVERIFIED, 0
+    frame.likeness = likeness(envelope, start, chip, bits)
+    return frame.likeness >= _LEAST_LIKENESS
