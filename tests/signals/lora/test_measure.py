@@ -169,3 +169,20 @@ def test_padding_to_the_cut_width_changes_nothing(rng):
     padded = np.pad(cut, (0, width - len(cut)))
     assert width > len(cut)
     assert measure(padded, 250e3).features == pytest.approx(measure(cut, 250e3).features, abs=0.02)
+
+
+def test_an_annotated_band_picks_the_weaker_of_two_packets(rng):
+    both = send(frame(rng), 1e6, cfo=200e3 + 900) + 0.1 * send(frame(rng), 1e6, cfo=-3000)
+    cut = heard(both, rng, 50)
+    isolated = LoRa.isolate(cut, (-62.5e3, 62.5e3), Tuning(1e6))
+    assert measure([cut, isolated], 1e6).features[:, 0] == pytest.approx([900, -3000], abs=1)
+
+
+@pytest.mark.parametrize("symbols", [frame, header])
+@pytest.mark.parametrize(("enrolled", "sent"), [(125e3, 250e3), (250e3, 125e3), (125e3, 500e3)])
+@pytest.mark.parametrize("sf", [7, 9, 11])
+def test_another_bandwidth_is_skipped_even_where_the_slope_is_the_same(
+    rng, symbols, enrolled, sent, sf
+):
+    cut = heard(send(symbols(rng, sf), 500e3, sf=sf, bandwidth=sent), rng)
+    assert not measure(cut, 500e3, bandwidth_hz=enrolled).usable.any()

@@ -61,7 +61,7 @@ def test_no_device_is_left_where_its_offset_would_jump_by_a_bin(rng):
 @pytest.mark.parametrize("stated", [125e3, 300e3, 960e3, 1.024e6, 2.4e6, 8e6])
 def test_a_wrong_rate_is_refused(rng, symbols, stated):
     examples = [heard(send(symbols(rng), 1e6, cfo=900), rng) for _ in range(2)]
-    with pytest.raises(InputError, match="no LoRa chirps .* check --rate"):
+    with pytest.raises(InputError, match=r"no LoRa chirps .* check --rate"):
         LoRa.suited_to(examples, Tuning(stated))
 
 
@@ -71,6 +71,7 @@ def test_a_wrong_rate_is_refused(rng, symbols, stated):
         (100e3, {}, "100 kS/s is too low"),
         (250e3, {"bandwidth_hz": 500e3}, "500 kHz wide"),
         (250e3, {"sf": 13}, "--sf 13"),
+        (1e9, {}, "over 256 times"),
         (250e3, {}, "no LoRa chirps"),
     ],
 )

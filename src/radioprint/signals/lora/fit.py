@@ -1,25 +1,21 @@
-"""Locking on each burst in whichever way suits it, and judging whether it is LoRa at all."""
+"""Locking on each burst in whichever way suits it, and measuring it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from math import log
 from typing import Self
 
 import numpy as np
 
 from radioprint.signals.lora.baseband import Baseband
 from radioprint.signals.lora.blind import find_symbols, lock_on_symbols, rising_edge, settle
-from radioprint.signals.lora.chirp import Chirp, power
-from radioprint.signals.lora.lock import Lock, Sweeps, taper
-from radioprint.signals.lora.preamble import LEAST_SYMBOLS as LEAST_PACKET_SYMBOLS
-from radioprint.signals.lora.preamble import find_preambles
+from radioprint.signals.lora.chirp import Chirp
+from radioprint.signals.lora.lock import Lock, Sweeps
+from radioprint.signals.lora.match import LEAST_SYMBOLS, match_of
+from radioprint.signals.lora.preamble import LEAST_PACKET_SYMBOLS, find_preambles
 from radioprint.signals.lora.shape import PROFILE_POINTS, measure_shape
 
-LEAST_SYMBOLS = 4
 _TRIAL_MIDDLES = (0.0, -0.1, 0.1)
 """Where a signal sampled once a chip may lie, in bandwidths, which interpolation must know."""
-_CLEAN = 0.96
-"""The share of the signal's power that a lock must explain for no other to be tried."""
 
 
 @dataclass
@@ -136,15 +132,15 @@ def _fit_symbols(baseband: Baseband, chirp: Chirp, usual_hz: float, middle: floa
 
 def _fit(baseband: Baseband, chirp: Chirp, lock: Lock, plausible: np.ndarray) -> Fits:
     sweeps = Sweeps(baseband, lock)
-    signal, explained, steady = _judge(sweeps)
-    explained *= plausible
+    match = match_of(sweeps)
+    explained = match.share * (plausible & match.is_lora)
     if not explained.any():
         return Fits.none(len(baseband))
     shape = measure_shape(sweeps, -baseband.centre_hz / chirp.bin_hz)
     mirrored = np.conj if chirp.inverted else np.asarray
     return Fits(
         explained=explained,
-        clean=sweeps.present.all(axis=1) & (explained > _CLEAN * np.maximum(steady, 0.7)),
+        clean=match.is_best,
         sf=np.full(len(baseband), chirp.sf),
         inverted=np.full(len(baseband), chirp.inverted),
         start=lock.starts[np.arange(len(baseband)), sweeps.present.argmax(axis=1)],
@@ -152,30 +148,9 @@ def _fit(baseband: Baseband, chirp: Chirp, lock: Lock, plausible: np.ndarray) ->
         symbols=sweeps.present.sum(axis=1),
         carrier_hz=chirp.sign * (baseband.centre_hz + shape.offset * chirp.bin_hz),
         doubt_hz=np.zeros(len(baseband)),
-        power=signal * baseband.scale**2,
+        power=match.power * baseband.scale**2,
         snr=baseband.noise_bandwidth / shape.noise,
         image=mirrored(shape.image),
         leak=mirrored(shape.leak),
         profile=mirrored(shape.profile),
     )
-
-
-def _judge(sweeps: Sweeps) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The ideal waveform's power; its share of all, or 0 if this is no LoRa; the share of no noise.
-
-    Noise may hide LoRa, but a signal with a steady envelope is not noisy. If the lock explains
-    little of one, it is some other signal, or LoRa at another rate than the stated one.
-    """
-    chips, count = sweeps.lock.chips, sweeps.present.sum(axis=1)
-    signal = power((sweeps.gains * sweeps.present).sum(axis=1) / np.maximum(count, 1))
-    heard = power(sweeps.ratio)
-    weight = (sweeps.weight * sweeps.present).sum(axis=1) + 1e-30
-    total = ((heard @ taper(chips)) * sweeps.present).sum(axis=1) / weight + 1e-30
-    fourth = ((np.square(heard) @ taper(chips)) * sweeps.present).sum(axis=1) / weight
-    steady = np.sqrt((2 - fourth / total / total).clip(0))
-    share = signal / total
-    fitting = (steady < 0.75) | (share > 0.75 * steady)
-    lasting = (sweeps.present[:, 1:] & sweeps.present[:, :-1]).sum(axis=1) >= LEAST_SYMBOLS - 1
-    # Noise has peaks too: log(chips) high in each symbol, and higher where a search picks a few.
-    over_noise = share * chips > log(chips) + 1 + 56 / np.maximum(count, 1)
-    return signal, share * (fitting & lasting & over_noise), steady

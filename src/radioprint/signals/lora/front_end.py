@@ -8,14 +8,15 @@ import numpy as np
 
 from radioprint.signals.bursts import Bursts, text_column
 from radioprint.signals.front_end import CARRIER_OFFSET, Feature, FrontEnd, Search, Tuning
-from radioprint.signals.lora.baseband import Baseband
+from radioprint.signals.lora.baseband import Baseband, fast_length
 from radioprint.signals.lora.channels import Channels
-from radioprint.signals.lora.chirp import Chirp
-from radioprint.signals.lora.fit import LEAST_SYMBOLS, Fits, fit_any
+from radioprint.signals.lora.chirp import Chirp, centred, fade
+from radioprint.signals.lora.fit import Fits, fit_any
 from radioprint.signals.lora.lock import SYMBOLS
+from radioprint.signals.lora.match import LEAST_SYMBOLS
 from radioprint.signals.lora.packets import LONGEST_PACKET_SYMBOLS, Packet, PacketFinder
 from radioprint.signals.lora.shape import PROFILE_POINTS
-from radioprint.signals.lora.survey import survey
+from radioprint.signals.lora.survey import require_moderate_rate, survey
 
 _USUAL_FREQUENCY_HZ = 900e6
 _ROOM_FOR_ONE_PACKET = 24
@@ -57,7 +58,7 @@ class LoRa(FrontEnd):
         """Carrier offset, IQ imbalance and carrier leak."""
         hertz_per_ppm = (self.frequency_hz or _USUAL_FREQUENCY_HZ) * 1e-6
         return (
-            Feature(CARRIER_OFFSET, drift=0.02 * hertz_per_ppm, spread=2 * hertz_per_ppm),
+            Feature(CARRIER_OFFSET, drift=0.013 * hertz_per_ppm, spread=2 * hertz_per_ppm),
             Feature("iq_gain_db", drift=0.02, spread=0.1),
             Feature("iq_phase_deg", drift=0.13, spread=0.7),
             Feature("leak_i_percent", drift=0.12, spread=0.5),
@@ -74,11 +75,24 @@ class LoRa(FrontEnd):
         return int(LONGEST_PACKET_SYMBOLS * self._chirp.symbol_samples(tuning.sample_rate_hz))
 
     def is_cut(self, iq: np.ndarray, tuning: Tuning) -> bool:
-        """Whether a short file holds chirps of one burst; with several packets it is searched."""
+        """Whether a short file is one packet that fills most of it, or chirps that are no packet."""
         if len(iq) <= _ROOM_FOR_ONE_PACKET * self._chirp.symbol_samples(tuning.sample_rate_hz):
             return True
         packets = self._finder(tuning).advance(iq, 0, last=True)
-        return not packets and bool(self.measure(iq[None], tuning).usable[0])
+        if packets:
+            return len(packets) == 1 and packets[0].stop - packets[0].start > 0.75 * len(iq)
+        return bool(self.measure(iq[None], tuning).usable[0])
+
+    @staticmethod
+    def isolate(cut: np.ndarray, band_hz: tuple[float, float], tuning: Tuning) -> np.ndarray:
+        """Filter out other channels, since the strongest is the one that gets measured."""
+        rate_hz, (low_hz, high_hz) = tuning.sample_rate_hz, band_hz
+        size, width_hz = fast_length(len(cut)), high_hz - low_hz
+        if not 0 < 2 * width_hz < rate_hz:
+            return cut
+        apart_hz = centred(np.fft.fftfreq(size) * rate_hz - (low_hz + high_hz) / 2, rate_hz)
+        response = fade(apart_hz / width_hz, 0.9, 1.1)
+        return np.fft.ifft(np.fft.fft(cut, size) * response)[: len(cut)]
 
     def cut_width(self, length: int, tuning: Tuning) -> int:
         """The next whole number of symbols."""
@@ -89,6 +103,7 @@ class LoRa(FrontEnd):
         """Measure each row, whatever its spreading factor and wherever in the band it lies."""
         rate_hz, length = tuning.sample_rate_hz, cuts.shape[1]
         shortest = LEAST_SYMBOLS * Chirp(7, self.bandwidth_hz).symbol_samples(rate_hz)
+        require_moderate_rate(rate_hz, self.bandwidth_hz)
         channels, fits = self._channels(tuning), Fits.none(len(cuts))
         if length < shortest:
             reason = f"shorter than {LEAST_SYMBOLS} LoRa symbols"
@@ -120,6 +135,7 @@ class LoRa(FrontEnd):
         return Chirp(self.sf, self.bandwidth_hz)
 
     def _finder(self, tuning: Tuning) -> PacketFinder:
+        require_moderate_rate(tuning.sample_rate_hz, self.bandwidth_hz)
         return PacketFinder(self._chirp.relatives(), tuning.sample_rate_hz, self._channels(tuning))
 
     def _channels(self, tuning: Tuning) -> Channels:

@@ -80,24 +80,30 @@ class Sweeps:
         turns = sliding_window_view(np.concatenate([windows, windows], axis=2), chips, axis=2)
         return turns[np.arange(len(symbols))[:, None], np.arange(SYMBOLS), chips - symbols]
 
+    def tilts(self) -> np.ndarray:
+        """How much each sweep changes across the band: in amplitude (real) and radians."""
+        frequency = sweep_frequency(self.lock.chips)
+        lever = taper(self.lock.chips) * frequency
+        return self.ratio @ lever / (lever @ frequency) * self.present / (self.gains + 1e-30)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """The mean over each row's present symbols."""
+        return (values * self.present).sum(axis=1) / np.maximum(self.present.sum(axis=1), 1)
+
     def refined(self) -> Lock:
         """The lock after one Newton step in timing, sample clock and carrier offset.
 
         A sweep's mean frequency is zero, so timing tilts the phase along each sweep but leaves
         its mean alone, and the carrier alone turns the mean from symbol to symbol.
         """
-        chips = self.lock.chips
-        frequency = sweep_frequency(chips)
-        lever = taper(chips) * frequency
-        tilt = ((self.ratio @ lever) * self.gains.conj()).imag / (lever @ frequency)
-        early, _ = _line(tilt / (2 * np.pi * np.abs(self.gains) ** 2 + 1e-30), self.present)
+        early, _ = _line(self.tilts().imag / (2 * np.pi), self.present)
         starts = self.lock.starts - early.clip(-1, 1)
         return replace(self.lock, starts=starts, offset=self.offset_from(self.gains))
 
     def offset_from(self, gains: np.ndarray) -> np.ndarray:
         """The carrier, in bins, given the gain of each symbol under the present lock."""
-        mean = (gains * self.present).sum(axis=1, keepdims=True)
-        _, turning = _line(np.angle(gains * mean.conj()) / (2 * np.pi), self.present)
+        phases = np.angle(gains * self.mean(gains).conj()[:, None])
+        _, turning = _line(phases / (2 * np.pi), self.present)
         return self.lock.offset + turning
 
 

@@ -14,7 +14,7 @@ from radioprint.signals.lora.chirp import SYNC_SYMBOLS, centred, dechirp, pick, 
 from radioprint.signals.lora.lock import SYMBOLS, Lock
 
 _LEAST_UPCHIRPS = 4
-LEAST_SYMBOLS = _LEAST_UPCHIRPS + SYNC_SYMBOLS + 2
+LEAST_PACKET_SYMBOLS = _LEAST_UPCHIRPS + SYNC_SYMBOLS + 2
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Preambles:
 
 
 def find_preambles(baseband: Baseband, chips: int) -> Preambles:
-    """Lock on rows of `LEAST_SYMBOLS` or more, whose carrier is within a quarter of the band."""
+    """Lock on rows longer than `LEAST_PACKET_SYMBOLS`, with offsets under a quarter band."""
     count = baseband.length // chips + 2
     grid = _grid_on_upchirps(baseband, chips)
     windows = baseband.symbols(grid, count, chips)

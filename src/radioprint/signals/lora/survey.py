@@ -18,6 +18,7 @@ _TRIED_IN_FULL = 8
 """The examples on which every bandwidth and spreading factor is tried."""
 _LONGEST_CUT_S = 1.0
 _SEARCH_STEP = 1 << 18
+_MOST_SAMPLES_A_CHIP = 256
 _ENOUGH_PACKETS = 16
 _CLEARANCE_BINS = 0.1
 
@@ -62,6 +63,15 @@ def survey(
     return Survey(chirp.sf, best_hz, home_hz, usual_hz)
 
 
+def require_moderate_rate(rate_hz: float, bandwidth_hz: float) -> None:
+    """Refuse a rate at which single symbols would run to millions of samples."""
+    if rate_hz > _MOST_SAMPLES_A_CHIP * bandwidth_hz:
+        raise InputError(
+            f"{format_hertz(rate_hz, 'S/s')} is over {_MOST_SAMPLES_A_CHIP} times the LoRa bandwidth "
+            f"of {format_hertz(bandwidth_hz)}; check --rate, or decimate the recording"
+        )
+
+
 def _bandwidths_to_try(rate_hz: float, given_hz: float | None) -> list[float]:
     wanted = [given_hz] if given_hz else BANDWIDTHS_HZ
     fitting = [each for each in wanted if each <= rate_hz]
@@ -71,6 +81,7 @@ def _bandwidths_to_try(rate_hz: float, given_hz: float | None) -> list[float]:
             f"{format_hertz(wanted[0])} wide{'' if given_hz else ' or more'}; "
             "check --rate and --bandwidth"
         )
+    require_moderate_rate(rate_hz, fitting[0])
     return fitting
 
 
