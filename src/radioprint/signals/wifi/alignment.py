@@ -24,6 +24,7 @@ _SLACK = 40
 _WINDOW = PREAMBLE + 2 * _SLACK
 _RESAMPLER_EDGE = 2
 """Samples at each end of a cut that resampling spoils."""
+_FILTERED_OUT_HZ = 12e6
 _ECHO_DECAY = 4.0
 _CLEAR_OF_TONES_HZ = 600e3
 """Further than this from the channel's centre, a mean catches the short field's tones too."""
@@ -79,7 +80,7 @@ def align(
     turning[:, SEAM] = 0
     iq *= turning
     if centre is not None:
-        centre[np.abs(channel_hz) >= RATE_HZ / 2] = 0
+        centre[np.abs(channel_hz) > _FILTERED_OUT_HZ] = 0
         turning *= sliding_window_view(centre, PREAMBLE, axis=1)[np.arange(len(rows)), delay]
     held -= delay[:, None]
     held[:, 0] = np.maximum(held[:, 0], _spoilt_head(iq))

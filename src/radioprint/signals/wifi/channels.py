@@ -12,6 +12,8 @@ _CHANNELS_HZ = 1e6 * np.r_[2412:2473:5, 2484, 4910:7120:5]
 _CHANNEL_SPACING_HZ = 5e6
 _KERNEL_REACH = 8
 """Half the length of the resampling filter, in samples of `RATE_HZ`."""
+_KAISER_BETA = 4.5
+_TILE = 48
 
 
 def nominal_channel_hz(frequency_hz: float | None) -> float | None:
@@ -44,10 +46,10 @@ def to_channel(
     windows = mix_down(windows, channel_hz, sample_rate_hz)
     if sample_rate_hz == RATE_HZ:
         return windows, channel_hz
-    kernel = _resampling_matrix(sample_rate_hz, windows.shape[1], length)
+    parts = np.stack([windows.real, windows.imag])
     resampled = np.empty((len(windows), length), np.complex64)
-    resampled.real = np.ascontiguousarray(windows.real) @ kernel
-    resampled.imag = np.ascontiguousarray(windows.imag) @ kernel
+    for source, target, kernel in _resampling_tiles(sample_rate_hz, windows.shape[1], length):
+        resampled.real[:, target], resampled.imag[:, target] = parts[..., source] @ kernel
     return resampled, channel_hz
 
 
@@ -68,12 +70,20 @@ def _fits(offset_hz: np.ndarray | float, sample_rate_hz: float) -> np.ndarray:
 
 
 @lru_cache(maxsize=8)
-def _resampling_matrix(sample_rate_hz: float, length_in: int, length_out: int) -> np.ndarray:
-    """A windowed sinc for any ratio. On short windows one product beats a polyphase filter."""
-    step = RATE_HZ / sample_rate_hz
-    distance = np.arange(length_in)[:, None] * step - np.arange(length_out)
-    near = np.abs(distance) < _KERNEL_REACH
-    taper = np.i0(4.5 * np.sqrt(1 - (distance[near] / _KERNEL_REACH) ** 2)) / np.i0(4.5)
-    kernel = np.zeros(distance.shape, np.float32)
-    kernel[near] = step * np.sinc(distance[near]) * taper
-    return kernel
+def _resampling_tiles(
+    sample_rate_hz: float, length_in: int, length_out: int
+) -> list[tuple[slice, slice, np.ndarray]]:
+    """A windowed sinc for any ratio, as small matrices: on short rows they beat a filter."""
+    step = sample_rate_hz / RATE_HZ
+    tiles = []
+    for first in range(0, length_out, _TILE):
+        target = slice(first, min(first + _TILE, length_out))
+        source = slice(
+            max(round((target.start - _KERNEL_REACH) * step), 0),
+            min(round((target.stop + _KERNEL_REACH) * step), length_in),
+        )
+        distance = np.r_[source][:, None] / step - np.r_[target]
+        room = np.maximum(1 - (distance / _KERNEL_REACH) ** 2, 0)
+        kaiser = np.i0(_KAISER_BETA * np.sqrt(room)) / np.i0(_KAISER_BETA) * (room > 0)
+        tiles.append((source, target, (np.sinc(distance) * kaiser / step).astype(np.float32)))
+    return tiles

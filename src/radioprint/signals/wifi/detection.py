@@ -32,7 +32,7 @@ class Repetition:
 
     def first_short_field(self) -> np.ndarray:
         """Where the first preamble of each row starts; a guess if there is none."""
-        evidence = self._short_evidence()
+        evidence, _ = self._short_evidence()
         best = evidence.max(axis=1, keepdims=True)
         rising = np.argmax(evidence >= np.minimum(best, best / 4), axis=1)
         distance = np.arange(evidence.shape[1]) - rising[:, None]
@@ -41,10 +41,10 @@ class Repetition:
 
     def short_fields(self) -> np.ndarray:
         """Where preambles may start in the only row."""
-        evidence = self._short_evidence()[0]
+        (evidence,), (repeat,) = self._short_evidence()
         peaks = _peaks(evidence)
         # A carrier repeats for ever, whereas the short field gives way to the long one.
-        ends = evidence.take(peaks + _REPEATS, mode="clip") < evidence[peaks] / 2
+        ends = repeat.take(peaks + _REPEATS, mode="clip") < repeat[peaks] / 2
         return (peaks[ends] - _LOST_PERIODS) * self._period
 
     def long_fields(self) -> np.ndarray:
@@ -55,10 +55,11 @@ class Repetition:
         evidence[np.abs(short) > _LONG_CORRELATION * short_power] = 0
         return _peaks(evidence) * self._period
 
-    def _short_evidence(self) -> np.ndarray:
-        """For each period, how far the next ten repeat by more than chance; positive if they do."""
-        repeat, power = (_nines(each) for each in self._short)
-        return np.abs(repeat) - _SHORT_CORRELATION * power
+    def _short_evidence(self) -> tuple[np.ndarray, np.ndarray]:
+        """How far the ten periods from each one on repeat: beyond chance, and in all."""
+        products, power = (_nines(each) for each in self._short)
+        repeat = np.abs(products)
+        return repeat - _SHORT_CORRELATION * power, repeat
 
     def _after(self, lag: int) -> tuple[np.ndarray, np.ndarray]:
         """Each period's product with the one `lag` samples of 20 MS/s on, and its most possible."""
@@ -80,9 +81,9 @@ class Repetition:
 def _peaks(evidence: np.ndarray) -> np.ndarray:
     """The positive values that are the highest within a training field's length."""
     (likely,) = np.nonzero(evidence > 0)
-    padded = np.pad(evidence, _REPEATS)
-    nearby = padded[likely[:, None] + np.arange(2 * _REPEATS + 1)]
-    return likely[nearby.argmax(axis=1) == _REPEATS]
+    nearby = np.clip(likely[:, None] + np.arange(-_REPEATS, _REPEATS + 1), 0, len(evidence) - 1)
+    highest = nearby[np.arange(len(likely)), evidence[nearby].argmax(axis=1)]
+    return likely[highest == likely]
 
 
 def _threes(values: np.ndarray, stride: int = 1) -> np.ndarray:

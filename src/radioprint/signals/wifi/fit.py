@@ -8,12 +8,14 @@ import numpy as np
 
 from radioprint.signals.wifi.alignment import Preambles
 from radioprint.signals.wifi.model import REACHES, TERMS, Model, model
-from radioprint.signals.wifi.waveform import PREAMBLE, preamble
+from radioprint.signals.wifi.waveform import PREAMBLE, SEAM, SHORT_TONES, SYMBOL, preamble
 
 # Bursts are trimmed to these few stretches so that they share models. The last four samples are
 # never used: early paths bring the next symbol, and with it the message, into them.
 _BEGINS = np.array([0, 8, 16, 32, 48, 64, 80])
-_ENDS = np.array([172, 180, 188, 196, 204, 212, 228, 244, 252, 268, 292, 308, 316])
+_ENDS = np.array([156, 172, 180, 188, 196, 204, 212, 228, 244, 252, 268, 292, 308, 316])
+_FEWEST_SAMPLES = 120
+"""More than the short field inside an 802.11n packet has."""
 _FORGIVEN = 2
 """Missing samples at the start that still count as the foot of the ramp."""
 _COST_OF_A_COORDINATE = 3.0
@@ -24,6 +26,8 @@ _RECEIVER_IMAGE = 0.01
 _RECEIVER_DC = 0.005
 _OFF_CENTRE_HZ = 200e3
 """From here on the receiver's DC cannot pass for leakage, so its size may be left open."""
+_LEAST_SNR = 1.5
+_MOST_IN_TWO_TONES = 0.8
 _FINEST_NOISE = 1e-6
 _SLOPE, _SETTLING = TERMS.index("slope"), TERMS.index("settling")
 
@@ -48,6 +52,16 @@ class Fit:
     noise: np.ndarray
     """The terms' variance, in units of a whole preamble's through a flat channel at 0 dB."""
 
+    def is_preamble(self) -> np.ndarray:
+        """Whether the fit explains most of each field, through a channel wider than a tone."""
+        tones = np.sort(np.abs(self.response[:, SHORT_TONES != 0]) ** 2)
+        wide = tones[:, -2:].sum(axis=1) < _MOST_IN_TWO_TONES * tones.sum(axis=1)
+        long_field = slice(SEAM.stop - self.stretch.start, None)
+        explained = _energy(self.signal[:, long_field]) >= _energy(self.error[:, long_field])
+        # A few samples of the long field are too few to judge by.
+        judged = self.stretch.stop - SEAM.stop >= SYMBOL
+        return wide & (self.snr > _LEAST_SNR) & (explained | (not judged))
+
 
 def fits(preambles: Preambles) -> Iterator[Fit]:
     """Fit every burst that holds enough of its preamble, a group of like ones at a time."""
@@ -55,6 +69,8 @@ def fits(preambles: Preambles) -> Iterator[Fit]:
     lasts = np.searchsorted(_ENDS, preambles.held[:, 1], side="right") - 1
     enough = (firsts < len(_BEGINS)) & (lasts >= 0) & (preambles.power > 0)
     for first, last in set(zip(firsts[enough].tolist(), lasts[enough].tolist(), strict=True)):
+        if _ENDS[last] - _BEGINS[first] < _FEWEST_SAMPLES:
+            continue
         (rows,) = np.nonzero(enough & (firsts == first) & (lasts == last))
         models = [model(int(_BEGINS[first]), int(_ENDS[last]), reach) for reach in REACHES]
         iq = preambles.iq[rows, models[0].stretch]

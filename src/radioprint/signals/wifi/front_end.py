@@ -15,7 +15,7 @@ from radioprint.signals.wifi.alignment import align
 from radioprint.signals.wifi.channels import channel_offsets_hz, nominal_channel_hz
 from radioprint.signals.wifi.detection import Repetition
 from radioprint.signals.wifi.features import feature_list, feature_values
-from radioprint.signals.wifi.fit import Fit, fits
+from radioprint.signals.wifi.fit import fits
 from radioprint.signals.wifi.search import PacketSearch
 from radioprint.signals.wifi.waveform import PREAMBLE, RATE_HZ, SHORT_FIELD
 from radioprint.units import format_hertz
@@ -23,10 +23,10 @@ from radioprint.units import format_hertz
 _NO_PREAMBLE = "no Wi-Fi preamble"
 _FASTEST_RATE_HZ = 1e9
 _LONGEST_CUT_S = 200e-6
-_BATCH = 256
+_MARGIN_S = 2.4e-6
+_WIDTH_STEP = 256
+_BATCH = 512
 """Bursts measured together: enough to amortise each call, few enough to stay in the cache."""
-_LEAST_SNR = 1.5
-_LEAST_FLATNESS = 0.15
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,12 @@ class WiFi(FrontEnd):
 
     @classmethod
     def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
-        front_end = cls(tuning.sample_rate_hz, nominal_channel_hz(tuning.frequency_hz), **options)
-        front_end._check(tuning)
-        return front_end
+        _check_rate(tuning)
+        return cls(tuning.sample_rate_hz, nominal_channel_hz(tuning.frequency_hz), **options)
+
+    @property
+    def lowest_rate_hz(self) -> float:
+        return RATE_HZ
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -57,10 +60,17 @@ class WiFi(FrontEnd):
         """Packets can follow each other with hardly a gap, so a cut must also hold only one."""
         return super().is_cut(iq, tuning) and len(self.search(tuning).find(iq, 0, len(iq))) == 1
 
+    def cut_width(self, length: int, tuning: Tuning) -> int:
+        """Zeros at either end of a cut count as missing samples, so cuts may be padded."""
+        return -(-length // _WIDTH_STEP) * _WIDTH_STEP
+
+    def margin(self, length: int, tuning: Tuning) -> int:
+        return round(_MARGIN_S * tuning.sample_rate_hz)
+
     def measure(self, cuts: np.ndarray, tuning: Tuning) -> Bursts:
-        self._check(tuning)
+        _check_rate(tuning)
         count, length = cuts.shape
-        if not count or length <= SHORT_FIELD * tuning.sample_rate_hz / RATE_HZ:
+        if not count or length < SHORT_FIELD * tuning.sample_rate_hz / RATE_HZ:
             return self.unusable(count, "too short for a Wi-Fi preamble")
         parts = []
         for first in range(0, count, _BATCH):
@@ -70,7 +80,7 @@ class WiFi(FrontEnd):
         return replace(Bursts.join(parts), start=np.arange(count), length=np.full(count, length))
 
     def search(self, tuning: Tuning) -> Search:
-        self._check(tuning)
+        _check_rate(tuning)
         offsets_hz = channel_offsets_hz(tuning, self.frequency_hz)
         measure_near = partial(self._measure_near, tuning=tuning)
         return PacketSearch(self, measure_near, tuning.sample_rate_hz, offsets_hz)
@@ -83,7 +93,7 @@ class WiFi(FrontEnd):
         preambles = align(source, rows, near, tuning.sample_rate_hz, offsets_hz)
         bursts = self.unusable(len(rows), _NO_PREAMBLE)
         for fit in fits(preambles):
-            real = _is_preamble(fit)
+            real = fit.is_preamble()
             found = fit.rows[real]
             bursts.features[found] = feature_values(fit, preambles.cfo_hz[fit.rows])[real]
             bursts.residual[found] = residual.residual(fit)[real]
@@ -100,19 +110,12 @@ class WiFi(FrontEnd):
         end = preambles.start + round(PREAMBLE * tuning.sample_rate_hz / RATE_HZ)
         return replace(bursts, start=start, length=np.minimum(end, source.shape[1]) - start)
 
-    def _check(self, tuning: Tuning) -> None:
-        if not RATE_HZ <= tuning.sample_rate_hz <= _FASTEST_RATE_HZ:
-            rates_hz = (tuning.sample_rate_hz, self.sample_rate_hz, RATE_HZ, _FASTEST_RATE_HZ)
-            given, own, least, most = (format_hertz(rate_hz, "S/s") for rate_hz in rates_hz)
-            enrolled = "" if own == given else f" (the gallery's rate is {own})"
-            raise InputError(
-                f"Wi-Fi needs {least} to {most}, not {given}{enrolled}; "
-                "correct --rate, record again, or enroll with --signal generic"
-            )
 
-
-def _is_preamble(fit: Fit) -> np.ndarray:
-    """The ideal preamble must explain most of the burst, through a channel wider than a tone."""
-    power = np.abs(fit.response) ** 2
-    wide = power.mean(axis=1) ** 2 > _LEAST_FLATNESS * np.mean(power**2, axis=1)
-    return wide & (fit.snr > _LEAST_SNR)
+def _check_rate(tuning: Tuning) -> None:
+    if not RATE_HZ <= tuning.sample_rate_hz <= _FASTEST_RATE_HZ:
+        rates_hz = (RATE_HZ, _FASTEST_RATE_HZ, tuning.sample_rate_hz)
+        least, most, given = (format_hertz(rate_hz, "S/s") for rate_hz in rates_hz)
+        raise InputError(
+            f"Wi-Fi needs {least} to {most}, not {given}; "
+            "correct --rate, record again, or enroll with --signal generic"
+        )

@@ -56,7 +56,9 @@ def model(begin: int, end: int, reach: tuple[int, int]) -> Model:
     waves = _waves()[:, np.arange(PREAMBLE) * _OVERSAMPLING - delays[:, None]]
     waves[..., SEAM] = 0
     waves = waves[..., begin:end]
-    steady = waves[0] * (np.arange(begin, end) >= _STEADY_FROM)
+    in_use = np.ones(PREAMBLE, bool)
+    in_use[:_STEADY_FROM] = in_use[SEAM] = False
+    steady = waves[0] * in_use[begin:end]
     paths, strength, steady_shapes = np.linalg.svd(steady, full_matrices=False)
     kept = strength > _WEAKEST_SHAPE * strength[0]
     # Weak shapes lie at the band's edges; undamped, their noise would swamp the response there.
@@ -65,19 +67,19 @@ def model(begin: int, end: int, reach: tuple[int, int]) -> Model:
     shapes = np.linalg.qr((paths @ waves[0]).T).Q.T
     terms = paths @ waves[1:]
     terms -= terms @ shapes.conj().T @ shapes
-    matrices = (
-        steady_shapes[kept].conj().T,
-        shapes,
-        terms.transpose(1, 0, 2).reshape(len(paths), -1),
-        paths @ subcarrier_waves(-delays / _OVERSAMPLING),
-    )
-    steady_from = max(begin, _STEADY_FROM)
     return Model(
-        slice(begin, end),
-        slice(steady_from - begin, None),
-        end - steady_from - (SEAM.stop - SEAM.start),
-        *(np.ascontiguousarray(matrix, np.complex64) for matrix in matrices),
+        stretch=slice(begin, end),
+        steady=slice(max(_STEADY_FROM - begin, 0), None),
+        steady_samples=int(in_use[begin:end].sum()),
+        estimator=_compact(steady_shapes[kept].conj().T),
+        shapes=_compact(shapes),
+        terms=_compact(terms.transpose(1, 0, 2).reshape(len(paths), -1)),
+        response=_compact(paths @ subcarrier_waves(-delays / _OVERSAMPLING)),
     )
+
+
+def _compact(matrix: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(matrix, np.complex64)
 
 
 @cache

@@ -16,13 +16,12 @@ from radioprint.signals.wifi.waveform import (
 
 _SHORT = np.flatnonzero(SHORT_TONES)
 _LONG = np.flatnonzero(LONG_TONES)
-_TONES = np.concatenate([_SHORT, _LONG])
 _PERIODS = PREAMBLE // PERIOD
 _FADE_FLOOR = 0.1
 """Subcarriers this far under the mean power are no longer lifted in full."""
 _PERCENT = 100
 
-VALUES = 2 * (len(_TONES) + _PERIODS)
+VALUES = 2 * (len(_SHORT) + len(_LONG) + _PERIODS)
 
 
 def residual(fit: Fit) -> np.ndarray:
@@ -35,20 +34,21 @@ def residual(fit: Fit) -> np.ndarray:
     power = np.abs(fit.response) ** 2
     mean_power = power.mean(axis=1, keepdims=True) + np.float32(1e-9)
     equaliser = fit.response.conj() / (power + _FADE_FLOOR * mean_power)
-    by_tone = fit.error @ _tone_analysis()[fit.stretch] * equaliser[:, _TONES]
+    short, long = np.split(_tone_analysis()[fit.stretch], [SHORT_FIELD - fit.stretch.start])
+    by_short_tone = fit.error[:, : len(short)] @ short[:, _SHORT] * equaliser[:, _SHORT]
+    by_long_tone = fit.error[:, len(short) :] @ long[:, _LONG] * equaliser[:, _LONG]
     by_period = (fit.error * fit.signal.conj()) @ _period_means()[fit.stretch] / mean_power
-    return _PERCENT * np.concatenate([by_tone, by_period], axis=1).view(np.float32)
+    errors = np.ascontiguousarray(np.hstack([by_short_tone, by_long_tone, by_period]))
+    return _PERCENT * errors.view(np.float32)
 
 
 @cache
 def _tone_analysis() -> np.ndarray:
-    """(samples, tones): correlates each field with each of its ideal subcarriers."""
+    """(samples, subcarriers): correlates each field with its own ideal subcarriers."""
     time = np.arange(PREAMBLE)
-    waves = subcarrier_waves(time)
-    short = waves[:, _SHORT] * SHORT_TONES[_SHORT] * (time < SHORT_FIELD)[:, None]
-    long = waves[:, _LONG] * LONG_TONES[_LONG] * (time >= SHORT_FIELD)[:, None]
-    tones = np.hstack([short, long])
-    return (tones.conj() / np.linalg.norm(tones, axis=0) / SHORT_FIELD**0.5).astype(np.complex64)
+    tones = np.where((time < SHORT_FIELD)[:, None], SHORT_TONES, LONG_TONES)
+    waves = np.sign(tones) * subcarrier_waves(time)
+    return (waves.conj() / SHORT_FIELD).astype(np.complex64)
 
 
 @cache
