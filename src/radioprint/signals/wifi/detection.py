@@ -7,6 +7,8 @@ from radioprint.signals.wifi.waveform import HALF_BAND_HZ, PERIOD, RATE_HZ, SYMB
 _REPEATS = 9
 _SHORT_CORRELATION = 0.4
 _LONG_CORRELATION = 0.7
+_MOST_LEFT = 0.7
+"""Echoes a period late make the long field, too, repeat a little."""
 _LOST_PERIODS = 5
 """How much of the short field may lie ahead of the first sample."""
 
@@ -44,7 +46,7 @@ class Repetition:
         (evidence,), (repeat,) = self._short_evidence()
         peaks = _peaks(evidence)
         # A carrier repeats for ever, whereas the short field gives way to the long one.
-        ends = repeat.take(peaks + _REPEATS, mode="clip") < repeat[peaks] / 2
+        ends = repeat.take(peaks + _REPEATS, mode="clip") < _MOST_LEFT * repeat[peaks]
         return (peaks[ends] - _LOST_PERIODS) * self._period
 
     def long_fields(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from radioprint.signals.wifi.alignment import Preambles
 from radioprint.signals.wifi.model import REACHES, TERMS, Model, model
-from radioprint.signals.wifi.waveform import PREAMBLE, SEAM, SHORT_TONES, SYMBOL, preamble
+from radioprint.signals.wifi.waveform import PREAMBLE, SEAM, SYMBOL, preamble
 
 # Bursts are trimmed to these few stretches so that they share models. The last four samples are
 # never used: early paths bring the next symbol, and with it the message, into them.
@@ -27,7 +27,8 @@ _RECEIVER_DC = 0.005
 _OFF_CENTRE_HZ = 200e3
 """From here on the receiver's DC cannot pass for leakage, so its size may be left open."""
 _LEAST_SNR = 1.5
-_MOST_IN_TWO_TONES = 0.8
+_MOST_SMOOTHNESS = 0.88
+"""The correlation of neighbouring samples in a signal 5 MHz wide."""
 _FINEST_NOISE = 1e-6
 _SLOPE, _SETTLING = TERMS.index("slope"), TERMS.index("settling")
 
@@ -53,9 +54,9 @@ class Fit:
     """The terms' variance, in units of a whole preamble's through a flat channel at 0 dB."""
 
     def is_preamble(self) -> np.ndarray:
-        """Whether the fit explains most of each field, through a channel wider than a tone."""
-        tones = np.sort(np.abs(self.response[:, SHORT_TONES != 0]) ** 2)
-        wide = tones[:, -2:].sum(axis=1) < _MOST_IN_TWO_TONES * tones.sum(axis=1)
+        """Whether the fit explains most of each field, with a signal that is not narrow."""
+        smoothness = np.abs(np.vecdot(self.signal[:, :-1], self.signal[:, 1:]))
+        wide = smoothness < _MOST_SMOOTHNESS * _energy(self.signal)
         long_field = slice(SEAM.stop - self.stretch.start, None)
         explained = _energy(self.signal[:, long_field]) >= _energy(self.error[:, long_field])
         # A few samples of the long field are too few to judge by.
