@@ -2,4 +2,7 @@
 
 import typer
 
+from radioprint.cli.study_open_set import open_set
+
 study = typer.Typer(no_args_is_help=True, help="Run the papers' experiments.")
+study.command("open-set")(open_set)

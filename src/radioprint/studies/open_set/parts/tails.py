@@ -34,7 +34,7 @@ def pareto_median(values: Tensor, share: float, least: int = 5) -> float:
     """Where a generalised Pareto fit to the top `share` of `values` survives with chance 1/2."""
     top = np.sort(values.double().cpu().numpy())[-max(least, round(share * len(values))) - 1 :]
     start, reach = top[0], top[-1] - top[0]
-    if reach < _LEAST_SPREAD:
+    if not reach >= _LEAST_SPREAD:
         return float(top[-1])
     fit = stats.genpareto.fit((top[1:] - start) / reach, floc=0)
     return float(start + reach * stats.genpareto.median(*fit))

@@ -1,0 +1,139 @@
+"""`identify` over many files: the cluster measures bursts and runs the experts.
+
+Scoring and pooling stay with the caller, who sees the bursts in input order, so the verdicts are
+those of a single machine.
+"""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from logging.handlers import BufferingHandler
+from typing import Any
+
+import numpy as np
+
+from radioprint import progress
+from radioprint.cluster import tasks
+from radioprint.fingerprints.experts import Experts
+from radioprint.gallery import Gallery, Verdicts
+from radioprint.gallery.clock import ReferenceShifts
+from radioprint.gallery.settings import given
+from radioprint.recordings import Recording, Source, read
+from radioprint.signals import Bursts, FrontEnd, nothing_found, read_bursts
+from radioprint.signals.bursts import object_column
+
+logger = logging.getLogger(__name__)
+
+PARCEL_SAMPLES = 1 << 19
+"""Files are shipped together until they hold this many samples."""
+MOST_SHIPPED_SAMPLES = 1 << 25
+"""A longer recording is streamed from the caller's own disk, to keep memory flat."""
+
+
+def identify_on_cluster(
+    gallery: Gallery,
+    source: Source,
+    address: str,
+    *,
+    pool: int = 1,
+    claim: str | None = None,
+    reference: str | None = None,
+    score: str | None = None,
+    false_reject: float | None = None,
+    signal: str | None = None,
+    sf: int | None = None,
+    bandwidth: Any = None,
+    **reading: Any,
+) -> Iterator[Verdicts]:
+    """As `Gallery.identify_batches`, on the Ray cluster at `address`, or on a "local" one."""
+    gallery.refresh()
+    front_end, model = gallery.reading_as(signal, sf, bandwidth), gallery.model
+    recordings = read(source, **reading)
+    with tasks.connected(address):
+        batches = measure_on_cluster(recordings, front_end, model.scorer.experts)
+        if reference is not None:
+            first_pass = measure_on_cluster(recordings, front_end, model.scorer.experts)
+            batches = map(ReferenceShifts(model, reference, first_pass).cancelled, batches)
+        options = given(score=score, false_reject=false_reject)
+        yield from gallery.judge_batches(batches, pool=pool, claim=claim, **options)
+
+
+def measure_on_cluster(
+    recordings: Sequence[Recording], front_end: FrontEnd, experts: Experts
+) -> Iterator[Bursts]:
+    """As `read_bursts`; the bursts of shipped recordings come with their ``traits``."""
+    shared = {"front_end": front_end, "experts": tasks.share(experts)}
+    found = 0
+    for too_long, run in groupby(recordings, lambda each: _size(each) > MOST_SHIPPED_SAMPLES):
+        if too_long:
+            batches = read_bursts(run, front_end, note_if_empty=False)
+        else:
+            batches = _shipped(_parcels(list(run)), shared)
+        for bursts in batches:
+            found += len(bursts)
+            yield bursts
+    if not found:
+        logger.info("%s", nothing_found(recordings, front_end))
+
+
+def _shipped(parcels: list[list[Recording]], shared: dict[str, Any]) -> Iterator[Bursts]:
+    calls = (
+        {"parcel": [replace(each, samples=each.samples[:]) for each in parcel]} | shared
+        for parcel in parcels
+    )
+    told = set()
+    answers = tasks.spread(_measure, calls, ordered=True)
+    for batches, notes in progress.track(answers, "Measuring bursts", len(parcels)):
+        for note in notes:
+            if note not in told:
+                logger.log(*note)
+                told.add(note)
+        yield from batches
+
+
+def _parcels(recordings: list[Recording]) -> list[list[Recording]]:
+    """Whole files, in order. A small remainder joins the parcel before it."""
+    parcels: list[list[Recording]] = [[]]
+    samples = 0
+    for _, same_file in groupby(recordings, lambda each: each.file):
+        for number, recording in enumerate(same_file):
+            if samples >= (MOST_SHIPPED_SAMPLES if number else PARCEL_SAMPLES):
+                parcels.append([])
+                samples = 0
+            parcels[-1].append(recording)
+            samples += _size(recording)
+    if samples < PARCEL_SAMPLES:
+        parcels[-2:] = [[recording for parcel in parcels[-2:] for recording in parcel]]
+    return parcels
+
+
+def _measure(
+    parcel: list[Recording], front_end: FrontEnd, experts: Experts
+) -> tuple[list[Bursts], list[tuple[int, str]]]:
+    """Runs on a worker, and brings back the notes that the user would otherwise never see."""
+    library, notes = logging.getLogger("radioprint"), BufferingHandler(capacity=1 << 30)
+    library.setLevel(logging.INFO)
+    library.addHandler(notes)
+    try:
+        batches = list(read_bursts(parcel, front_end, note_if_empty=False))
+    finally:
+        library.removeHandler(notes)
+    told = [(record.levelno, record.getMessage()) for record in notes.buffer]
+    return [_for_return(bursts, experts) for bursts in batches], told
+
+
+def _for_return(bursts: Bursts, experts: Experts) -> Bursts:
+    """Add the experts' work, and leave the samples behind."""
+    sources, nothing = bursts.origin["recording"], np.empty(0, np.complex64)
+    light = {each: replace(each, samples=nothing, annotations=()) for each in set(sources)}
+    added = {
+        "recording": object_column([light[each] for each in sources]),
+        "traits": experts.traits(bursts.residual),
+    }
+    return replace(bursts, origin=bursts.origin | added)
+
+
+def _size(recording: Recording) -> int:
+    return math.prod(recording.samples.shape)

@@ -1,0 +1,63 @@
+"""The choices that shape an open-set study."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from radioprint.errors import InputError
+from radioprint.fingerprints.backbones import BACKBONES
+from radioprint.fingerprints.recipe import PAPER_RECIPE, Recipe
+from radioprint.gallery.settings import MOST_EXPERTS, given
+
+SPLITS = ("capture", "day", "receiver", "random")
+_QUICK_RECIPE = Recipe(epochs=10, batch_size=64)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The command line's options. None leaves a choice to the preset, `quick` or the paper."""
+
+    methods: Sequence[str] = ()
+    """All of them, if empty."""
+    signal: str | None = None
+    front_end: bool = False
+    """Give every method the front end's measurements instead of raw IQ."""
+    split: str | None = None
+    unknown: int | None = None
+    devices: int | None = None
+    """The size of the simulated fleet."""
+    bursts: int | None = None
+    """The most to use of each device."""
+    backbone: str | None = None
+    epochs: int | None = None
+    batch_size: int | None = None
+    experts: int = 10
+    swarm: int | None = None
+    """The experts in the swarm plot, if more than `experts`."""
+    seed: int = 0
+    seeds: int = 1
+    trapezoid: bool = False
+    quick: bool = False
+
+    def __post_init__(self) -> None:
+        for option, choices in (("split", SPLITS), ("backbone", tuple(BACKBONES))):
+            if (value := getattr(self, option)) not in (None, *choices):
+                raise InputError(f"--{option} {value!r} is unknown; choose {', '.join(choices)}")
+        for option in ("unknown", "devices", "bursts", "epochs", "batch_size", "seeds"):
+            if (value := getattr(self, option)) is not None and value < 1:
+                raise InputError(f"--{option.replace('_', '-')} is {value}; give 1 or more")
+        for option in ("experts", "swarm"):
+            if (value := getattr(self, option)) is not None and not 1 <= value <= MOST_EXPERTS:
+                raise InputError(f"--{option} is {value}; choose from 1 to {MOST_EXPERTS}")
+        if self.recipe.batch_size < 4:
+            raise InputError("--batch-size is too small for batch normalisation; give 4 or more")
+
+    @property
+    def backbone_name(self) -> str:
+        """The network that the methods share."""
+        return self.backbone or ("compact" if self.quick else "resnext50")
+
+    @property
+    def recipe(self) -> Recipe:
+        """How they are trained."""
+        chosen = given(epochs=self.epochs, batch_size=self.batch_size)
+        return replace(_QUICK_RECIPE if self.quick else PAPER_RECIPE, **chosen)

@@ -1,0 +1,51 @@
+"""The study's rows as tables, in percent."""
+
+from collections.abc import Sequence
+
+from radioprint.reports.page import Table, percent
+from radioprint.studies.open_set.findings import Row
+
+_METRICS = {
+    "ccr": "CCR",
+    "auroc": "AUROC",
+    "oscr": "OSCR",
+    "dtacc": "DTACC",
+    "auin": "AUIN",
+    "auout": "AUOUT",
+    "fpr95": "FPR@95",
+    "eer": "EER",
+}
+
+
+def metrics_table(rows: Sequence[Row], caption: str) -> Table:
+    """Each cell is the mean, then any spread over seeds, then in brackets any published figure."""
+    header = ["Method", *_METRICS.values()]
+    cells = [[row["method"], *(_cell(row, metric) for metric in _METRICS)] for row in rows]
+    if "time_s" in rows[0]:
+        header.append("Seconds")
+        cells = [[*line, f"{row['time_s']:.1f}"] for line, row in zip(cells, rows, strict=True)]
+    if any("published" in row for row in rows):
+        caption += "; in brackets, the paper's figure under its random split"
+    return Table(header, cells, caption)
+
+
+def thresholds_table(rows: Sequence[Row]) -> Table:
+    """The methods that set a threshold of their own."""
+    return Table(
+        ["Method", "Knowns named rightly", "Unknowns rejected"],
+        [
+            [row["method"], _cell(row, "knowns_named"), _cell(row, "unknowns_rejected")]
+            for row in rows
+            if "knowns_named" in row
+        ],
+        "At each method's own threshold, %",
+    )
+
+
+def _cell(row: Row, metric: str) -> str:
+    spread, published = row.get(f"{metric}_std"), row.get("published", {}).get(metric)
+    return (
+        f"{percent(row[metric])}"
+        + ("" if spread is None else f" ± {percent(spread)}")
+        + ("" if published is None else f" ({percent(published)})")
+    )
