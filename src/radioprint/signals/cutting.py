@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from radioprint.recordings import Annotation, Recording
+from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd, Tuning
 from radioprint.signals.scanner import scan
-from radioprint.signals.screening import faults
+from radioprint.signals.screening import blank_damage, faults
 
 BATCH_SAMPLES = 1 << 20
 BATCH_BURSTS = 2048
@@ -62,6 +63,21 @@ def parts_of(recording: Recording, front_end: FrontEnd, tuning: Tuning) -> Itera
         yield from _annotated(recording, marked, front_end, tuning)
     else:
         yield _whole(recording, front_end, tuning)
+
+
+def cut_out(
+    found: Bursts, stretch: Stretch, front_end: FrontEnd, tuning: Tuning
+) -> list[np.ndarray]:
+    """The samples of bursts that a search found, each with its margins."""
+    if not len(found):
+        return []
+    margins = np.array([front_end.margin(length, tuning) for length in found.length.tolist()])
+    lengths = np.minimum(found.length, front_end.longest_cut(tuning) - 2 * margins)
+    firsts = np.maximum(found.start - margins, stretch.first).tolist()
+    stops = np.minimum(found.start + lengths + margins, stretch.stop).tolist()
+    origin = min(firsts)
+    span, _ = blank_damage(stretch.recording.samples[origin : max(stops)])
+    return [span[a - origin : b - origin].copy() for a, b in zip(firsts, stops, strict=True)]
 
 
 def _rows(recording: Recording) -> Iterator[Cuts]:

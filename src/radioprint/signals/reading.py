@@ -20,6 +20,7 @@ from radioprint.signals.cutting import (
     Cuts,
     Stretch,
     as_recorded,
+    cut_out,
     parts_of,
 )
 from radioprint.signals.front_end import FrontEnd, Tuning
@@ -173,20 +174,12 @@ class _Reader:
     def _locate(self, stretch: Stretch, tuning: Tuning, bursts: Bursts) -> Bursts:
         recording = stretch.recording
         if self._with_samples:
-            spans = zip(bursts.start.tolist(), bursts.length.tolist(), strict=True)
-            cuts = [self._cut_out(stretch, tuning, *span) for span in spans]
+            cuts = cut_out(bursts, stretch, self._front_end, tuning)
             bursts = replace(bursts, origin={"samples": object_column(cuts)})
         single = len(bursts) == 1 and _size(recording) <= BATCH_SAMPLES
         capture = self._capture(recording, single and len(recording.annotations) <= 1)
         source = Source(recording, tuning.sample_rate_hz, capture, [stretch.label] * len(bursts))
         return with_origin(bursts, [source])
-
-    def _cut_out(self, stretch: Stretch, tuning: Tuning, start: int, length: int) -> np.ndarray:
-        margin = self._front_end.margin(length, tuning)
-        stop = start + min(length, self._front_end.longest_cut(tuning)) + margin
-        first = max(start - margin, stretch.first)
-        cut = stretch.recording.samples[first : min(stop, stretch.stop)]
-        return np.nan_to_num(cut, posinf=0, neginf=0)
 
 
 def _as_recorded(recording: Recording, front_end: FrontEnd) -> Recording:

@@ -43,7 +43,7 @@ class Baseband:
     noise: float
     """Power within the channel."""
     snr_db: float
-    """Over the source's whole band."""
+    """As if the noise in the channel filled the source's whole band."""
     level_db: float
 
     @property
@@ -62,20 +62,25 @@ def tune_in(cut: np.ndarray, rate_hz: float, channel: Channel | None) -> Baseban
 
     A burst that is too wide for `channel`, or has none, gets its own.
     """
-    scale = float(np.abs(cut).max())
-    cut, quiet_power = _without_dc(cut / np.float32(scale))
-    if quiet_power is None and not is_signal(cut, lenient=True):
+    live = np.flatnonzero(cut)
+    if len(live) < _LEAD:
         return None
-    centre, bandwidth, noise = _occupied_band(cut, quiet_power)
+    scale = float(np.abs(cut).max())
+    cut, pauses = _without_dc(cut[live[0] : live[-1] + 1] / np.float32(scale))
+    if not len(pauses) and not is_signal(cut, lenient=True):
+        return None
+    centre, bandwidth, density = _occupied_band(cut, pauses)
     if channel is None or min(bandwidth, 0.4) * rate_hz > 1.5 * channel.half_width_hz:
         channel = Channel.around(bandwidth * rate_hz, rate_hz)
     iq, centre, ratio = _through_channel(cut, centre, channel, rate_hz)
-    passed = noise * min(2.2 * channel.half_width_hz / rate_hz, 1)
-    power = power_of(iq) - np.float32(passed)
-    level = _on_level(moving_mean(power, int(min(max(0.5 * ratio / bandwidth, 5), 64))))
-    if level <= 0.5 * passed:
+    passed = min(2.2 * channel.half_width_hz / rate_hz, 1)
+    power = power_of(iq)
+    smooth = moving_mean(power, int(min(max(0.5 * ratio / bandwidth, 5), 64)))
+    noise = _noise_in_pauses(power, smooth) or density * passed
+    level = _on_level(smooth - noise)
+    if level <= 0.5 * noise:
         return None
-    start, stop = _extent(power / level, passed / level)
+    start, stop = _extent((power - np.float32(noise)) / level, noise / level)
     if stop - start < 8:
         return None
     return Baseband(
@@ -85,8 +90,8 @@ def tune_in(cut: np.ndarray, rate_hz: float, channel: Channel | None) -> Baseban
         bandwidth_hz=bandwidth * rate_hz,
         start=start,
         stop=stop,
-        noise=max(passed / level, 1e-6),
-        snr_db=-10 * math.log10(max(noise / level, 1e-6)),
+        noise=max(noise / level, 1e-6),
+        snr_db=-10 * math.log10(max(noise / passed / level, 1e-6)),
         level_db=10 * math.log10(level * scale**2),
     )
 
@@ -105,28 +110,34 @@ def without_neighbours(cut: np.ndarray, band: tuple[float, float]) -> np.ndarray
     return np.fft.ifft(spectrum)
 
 
-def _without_dc(cut: np.ndarray) -> tuple[np.ndarray, float | None]:
-    """Take out the receiver's DC as the pauses show it. Also returns their power, if any."""
+def _without_dc(cut: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Take out the receiver's DC as the pauses show it. Also returns them, in rows of 16."""
     frames = cut[: len(cut) // 16 * 16].reshape(-1, 16)
     power = np.vecdot(frames, frames).real
     live = power[power > 0]
-    quiet = frames[(power > 0) & (power < 3 * quantile(live, 0.02))] if len(live) else frames
-    if not len(live) or 16 * power_of(quiet).mean() > 0.3 * np.mean(live[live >= live.mean()]):
-        return cut, None
-    mean, variance = quiet.mean(), float(quiet.var())
-    if abs(mean) ** 2 > 4 * variance / quiet.size:
-        cut = np.where(cut == 0, cut, cut - mean)
-    return cut, variance
+    if not len(live):
+        return cut, frames[:0]
+    pauses = frames[(power > 0) & (power < 3 * quantile(live, 0.02))]
+    if 16 * power_of(pauses).mean() > 0.3 * live[live >= live.mean()].mean():
+        return cut, frames[:0]
+    dc = pauses.mean()
+    if abs(dc) ** 2 > 4 * pauses.var() / pauses.size:
+        cut = np.where(cut == 0, cut, cut - dc)
+    return cut, pauses - dc
 
 
-def _occupied_band(cut: np.ndarray, quiet_power: float | None) -> tuple[float, float, float]:
-    """The middle and width of the band, in cycles a sample, and the noise's power."""
+def _occupied_band(cut: np.ndarray, pauses: np.ndarray) -> tuple[float, float, float]:
+    """The middle and width of the band, in cycles a sample, and the noise's density."""
     merged = 16 if len(cut) >= 1024 else 8 if len(cut) >= 256 else 2
     count = fast_length(len(cut) // merged + 1)
     spectrum = np.fft.fftshift(power_of(np.fft.fft(cut, count * merged))) / len(cut)
     bands = spectrum.reshape(count, merged).mean(axis=1)
-    floor = quantile(bands, 0.08) * (1 + 2 / merged**0.5)
-    noise = floor if quiet_power is None else min(quiet_power, 3 * floor)
+    if len(pauses):
+        # Filters may leave noise in part of the band only, so the louder half stands for it.
+        louder = np.sort(power_of(np.fft.fft(pauses[:256])).mean(axis=0))[8:].mean() / 16
+        noise = float(louder) / (1 + 0.7 / len(pauses[:256]) ** 0.5)
+    else:
+        noise = quantile(bands, 0.08) * (1 + 2 / merged**0.5)
     # With its top cut flat, neither the payload nor a fade pulls the band to one side.
     top = float(bands.max())
     excess = np.clip(bands - min(max(2.5 * noise, 0.01 * top), 0.5 * top), 0, 0.1 * top)
@@ -161,6 +172,14 @@ def _simple_ratio(ratio: float) -> Fraction:
     if ratio >= 1:
         return Fraction(ratio).limit_denominator(32)
     return 1 / Fraction(1 / ratio).limit_denominator(32)
+
+
+def _noise_in_pauses(power: np.ndarray, smooth: np.ndarray) -> float | None:
+    """The power within the channel while the burst is off, if it is for long enough."""
+    loud = smooth > 0.25 * _on_level(smooth)
+    quiet = power[_LEAD + 2 : -_LEAD - 2][moving_mean(loud, 7)[_LEAD + 2 : -_LEAD - 2] == 0]
+    # The median passes over what is left of the ramps.
+    return quantile(quiet, 0.5) / math.log(2) if len(quiet) >= 12 else None
 
 
 def _extent(power: np.ndarray, noise: float) -> tuple[int, int]:

@@ -88,9 +88,9 @@ def _fit_symbols(burst: Baseband, phase: np.ndarray, middle: float, clock: Clock
     weights = _over_spans(gained, sums)
     fitted = fit_phase(borders[1:], gained - weights @ sums)
     deviation = weights[0] / period  # radians a sample
-    if deviation <= 0:
+    swing = (np.diff(phase) - 2 * np.pi * fitted.frequency) / max(deviation, 1e-9)
+    if deviation <= 0 or _jumps(swing, period, burst.noise / deviation**2):
         return None
-    swing = (np.diff(phase) - 2 * np.pi * fitted.frequency) / deviation
     image, leakage = _ripple(shifted(burst.body, fitted.frequency), swing)
     return Fit(
         modulation="fsk",
@@ -128,6 +128,13 @@ def _over_spans(gained: np.ndarray, sums: np.ndarray) -> np.ndarray:
     position = np.linspace(0, 1, len(gained) - span)
     terms = np.vstack([np.ones(len(position)), position, sums[:, span:] - sums[:, :-span]])
     return least_squares(terms, gained[span:] - gained[:-span], settled_weight(position))[2:]
+
+
+def _jumps(swing: np.ndarray, period: float, noise: float) -> bool:
+    """Whether the phase moves in steps, as under phase keying, instead of all through a symbol."""
+    width = int(period / 3) | 1
+    settled = moving_mean(swing[len(swing) // 4 : -len(swing) // 16], width)
+    return bool(np.mean(settled**2) > 1.4 + 2 * noise / width**2)
 
 
 def _ripple(centred: np.ndarray, swing: np.ndarray) -> tuple[float, float]:
