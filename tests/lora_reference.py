@@ -16,7 +16,7 @@ def payload(rng, sf=7, count=8):
 
 
 def header(rng, sf=7):
-    return (4 * rng.integers(1 << sf - 2, size=8) + 1).tolist()
+    return (4 * rng.integers(1 << sf - 2, size=8)).tolist()
 
 
 def send(symbols, rate, *, sf=7, bandwidth=125e3, cfo=0.0, lead=0.0, tail=0.0, clock_ppm=0.0):

@@ -80,7 +80,7 @@ class LoRaTransmitter(Transmitter):
         """Preamble, sync word, three places for the downchirps, header and payload."""
         sync = [8 * nibble for nibble in divmod(self.sync_word, 16)]
         opening = np.tile([0] * self.preamble_symbols + sync + [0] * 3, (count, 1))
-        header = 4 * rng.integers(chips // 4, size=(count, _HEADER_SYMBOLS)) + 1
+        header = 4 * rng.integers(chips // 4, size=(count, _HEADER_SYMBOLS))
         return np.hstack([opening, header, rng.integers(chips, size=(count, self.payload_symbols))])
 
     def _modulate(

@@ -149,6 +149,7 @@ def test_other_signals_are_skipped(rng, rate, symbols):
         np.exp(2j * np.pi * 20e3 * np.cumsum(bits) / rate),
         np.exp(2j * np.pi * 1e6 * time**2),
         np.arange(count) == 500,
+        np.exp(2j * np.pi * 9e3 * time) * (time % 2e-3 < 1e-4),
         send(frame(rng, data=30), rate * 1.04)[:count],
     ]
     cuts = np.vstack([heard(np.array(others), rng), others, heard(np.zeros((20, count)), rng)])

@@ -6,6 +6,7 @@ import pytest
 from radioprint.errors import InputError
 from radioprint.signals import Tuning
 from radioprint.signals.lora import LoRa
+from radioprint.signals.tuner import mix_down, resample
 
 TUNING = Tuning(250e3, 906.875e6)
 
@@ -58,3 +59,10 @@ def test_a_change_of_header_does_not_move_the_shape(cuts, lora):
     features = lora.measure(cuts["wired"][0], TUNING).features[:, 1:]
     first_header, second_header = features[:250].mean(axis=0), features[-200:].mean(axis=0)
     assert (np.abs(first_header - second_header) < [each.drift for each in lora.features[1:]]).all()
+
+
+def test_upsampled_and_retuned_cuts_give_the_same_offsets(cuts, lora):
+    rows = np.vstack([board[::50] for board in cuts["wired"]])
+    wide = mix_down(resample(rows, 250e3, 1e6), 100e3, 1e6)
+    retuned = lora.measure(wide, Tuning(1e6, 906.975e6))
+    assert retuned.features[:, 0] == pytest.approx(lora.measure(rows, TUNING).features[:, 0], abs=2)

@@ -26,7 +26,9 @@ _TRIAL_STARTS = 8
 _TRIAL_TURNS = np.arange(-14, 15) / 40
 """How far, in bins, the turn from symbol to symbol may lie from where the peaks put the offset."""
 _HEADER_STEP = 4
-"""A header's symbols carry two bits fewer: each is 1 more than a multiple of 4."""
+"""A header's symbols carry two bits fewer: each begins its sweep at a multiple of 4."""
+_BENEFIT_OF_DOUBT = 0.25
+"""Support for the assumed bins, which decides where a narrow filter has blurred the wraps."""
 _SEARCHED_SYMBOLS = 18
 """Room for a run of symbols behind the remains of a preamble, sync word and downchirps."""
 
@@ -93,18 +95,25 @@ def settle(
     # What was read where there is no symbol must not hide that the others are all alike.
     clearest = pick(rough.symbols, np.abs(sweeps.gains).argmax(axis=1))[:, None]
     lock = replace(sweeps.refined(), symbols=np.where(sweeps.present, rough.symbols, clearest))
-    if baseband.oversampled:
-        seen = lock.moved(_move_by_wraps(baseband, lock))
-        return Sweeps(baseband, seen).refined(), np.zeros(len(baseband))
+    assumed, doubt = _assumed_move(lock, edge, usual)
+    if not baseband.oversampled:
+        return lock.moved(assumed), doubt
 
+    moves = np.arange(-lock.chips // 4, lock.chips // 4 + 1)
+    support = _wrap_support(baseband, lock) + _BENEFIT_OF_DOUBT * (moves == assumed[:, None])
+    seen = lock.moved(moves[support.argmax(axis=1)])
+    return Sweeps(baseband, seen).refined(), np.zeros(len(baseband))
+
+
+def _assumed_move(lock: Lock, edge: np.ndarray, usual: float) -> tuple[np.ndarray, np.ndarray]:
+    """The whole bins to add to the offset if the wraps say nothing, and the period of that."""
     first = lock.symbols[:, 0]
     header = ((lock.symbols - first[:, None]) % _HEADER_STEP == 0).all(axis=1)
-    doubt = np.where(header, _HEADER_STEP, 1)
-    by_values = first - 1 + doubt * np.rint((usual - lock.offset - (first - 1)) / doubt)
+    period = np.where(header & ~lock.repeats, _HEADER_STEP, 1)
+    by_values = first + period * np.rint((usual - lock.offset - first) / period)
     # A bare preamble begins with a whole upchirp, less than a chip before the power rises.
     by_edge = centred(first - np.ceil(lock.starts[:, 0] - edge - 0.1), lock.chips)
-    move = np.where(lock.repeats, by_edge, by_values).astype(int)
-    return lock.moved(move), np.where(lock.repeats, 1, doubt)
+    return np.where(lock.repeats, by_edge, by_values).astype(int), period
 
 
 def _common_fraction(spectra: np.ndarray) -> np.ndarray:
@@ -115,16 +124,19 @@ def _common_fraction(spectra: np.ndarray) -> np.ndarray:
     return np.angle((power(middle) * phasor(fractions)).sum(axis=1)) / (2 * np.pi)
 
 
-def _move_by_wraps(baseband: Baseband, lock: Lock) -> np.ndarray:
-    """The whole bins, up to a quarter of the band, that put each wrap where it is seen.
+def _wrap_support(baseband: Baseband, lock: Lock) -> np.ndarray:
+    """How well each move by whole bins, up to a quarter band each way, places the wraps.
 
     A sample that comes a fraction of a chip late is turned by that fraction of a cycle if it is
-    put on the wrong side of the wrap, so the samples between the chips say most.
+    put on the wrong side of the wrap, so the samples between the chips say most. A sharp wrap
+    loses about 1 with each bin of error.
     """
     reach = lock.chips // 4
     sweeps = Sweeps(baseband, lock, at=lock.starts + 0.5)
-    ratio = sweeps.ratio * (sweeps.gains.conj() * sweeps.present)[..., None]
+    weights = sweeps.gains.conj() * sweeps.present
+    weights /= power(weights).sum(axis=1, keepdims=True) + 1e-30
+    ratio = sweeps.ratio * weights[..., None]
     turn = phasor(sweeps.lateness)[..., None]
     later = (ratio[..., :reach] * (turn.conj() - 1)).real.sum(axis=1).cumsum(axis=1)
     sooner = (ratio[..., : -reach - 1 : -1] * (turn - 1)).real.sum(axis=1).cumsum(axis=1)
-    return np.hstack([sooner[:, ::-1], np.zeros((len(ratio), 1)), later]).argmax(axis=1) - reach
+    return np.hstack([sooner[:, ::-1], np.zeros((len(ratio), 1)), later])

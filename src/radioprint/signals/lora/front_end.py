@@ -58,6 +58,7 @@ class LoRa(FrontEnd):
         """Carrier offset, IQ imbalance and carrier leak."""
         hertz_per_ppm = (self.frequency_hz or _USUAL_FREQUENCY_HZ) * 1e-6
         return (
+            # A board moves up to 0.05 ppm as it warms: the 99% point between two captures.
             Feature(CARRIER_OFFSET, drift=0.013 * hertz_per_ppm, spread=2 * hertz_per_ppm),
             Feature("iq_gain_db", drift=0.02, spread=0.1),
             Feature("iq_phase_deg", drift=0.13, spread=0.7),
@@ -75,7 +76,7 @@ class LoRa(FrontEnd):
         return int(LONGEST_PACKET_SYMBOLS * self._chirp.symbol_samples(tuning.sample_rate_hz))
 
     def is_cut(self, iq: np.ndarray, tuning: Tuning) -> bool:
-        """Whether a short file is one packet that fills most of it, or chirps that are no packet."""
+        """Whether a short file is mostly one packet, or holds chirps that are no packet."""
         if len(iq) <= _ROOM_FOR_ONE_PACKET * self._chirp.symbol_samples(tuning.sample_rate_hz):
             return True
         packets = self._finder(tuning).advance(iq, 0, last=True)

@@ -14,6 +14,8 @@ _CHANNEL_DEGREE = 3
 _IMAGE, _LEAK, _DC = range(3)
 _DC_BLOCK = np.arange(3, 7)
 _TERMS = _DC_BLOCK[-1] + 1 + _CHANNEL_DEGREE + 1
+_LEAK_DAMPING = 0.25
+"""A carrier near the receiver's 0 Hz can hardly be told from DC. This lets the DC take both."""
 _LEAST_RINGING = 0.08
 """The amplitude, relative to the signal's, below which no DC block is taken to be there."""
 _DC_REACH = 0.7
@@ -61,7 +63,7 @@ def measure_shape(sweeps: Sweeps, receiver_dc: np.ndarray) -> Shape:
     gains = sweeps.gains * (1 + error @ taper(chips) / (sweeps.weight + 1))
     return Shape(
         image=fitted[:, _IMAGE],
-        leak=fitted[:, _LEAK],
+        leak=fitted[:, _LEAK] * (1 + _LEAK_DAMPING),
         profile=repeating @ _smoother(chips),
         noise=noise * symbols / (symbols - 1),
         offset=sweeps.offset_from(gains),
@@ -108,11 +110,10 @@ def _solve(products: np.ndarray) -> np.ndarray:
     """Solve normal equations, which come with their right-hand side as a last column.
 
     The DC block's terms stay only where it plainly rings, or they would soak up the sweep's own
-    errors. A carrier within some tens of hertz of the receiver's cannot be told from DC; the
-    leak is damped most, so that the DC then takes both.
+    errors.
     """
     gram, diagonal = products[..., :-1].astype(complex), np.arange(_TERMS)
-    damping = np.where(diagonal == _LEAK, 1e-3, 1e-5)
+    damping = np.where(diagonal == _LEAK, _LEAK_DAMPING, 1e-5)
     gram[:, diagonal, diagonal] = gram[:, diagonal, diagonal] * (1 + damping) + 1e-9
     fitted = np.linalg.solve(gram, products[..., -1:])
     quiet = np.flatnonzero(fitted[:, _DC_BLOCK[0], 0].real > -_LEAST_RINGING)

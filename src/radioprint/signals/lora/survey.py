@@ -67,8 +67,8 @@ def require_moderate_rate(rate_hz: float, bandwidth_hz: float) -> None:
     """Refuse a rate at which single symbols would run to millions of samples."""
     if rate_hz > _MOST_SAMPLES_A_CHIP * bandwidth_hz:
         raise InputError(
-            f"{format_hertz(rate_hz, 'S/s')} is over {_MOST_SAMPLES_A_CHIP} times the LoRa bandwidth "
-            f"of {format_hertz(bandwidth_hz)}; check --rate, or decimate the recording"
+            f"{format_hertz(rate_hz, 'S/s')} is over {_MOST_SAMPLES_A_CHIP} times the LoRa "
+            f"bandwidth of {format_hertz(bandwidth_hz)}; check --rate, or decimate"
         )
 
 
