@@ -33,7 +33,9 @@ def mean_level(running: np.ndarray, start: float, chip: float, first: int, stop:
 
 
 @compiled
-def read_bits(running: np.ndarray, start: float, chip: float, blur: float, bits: np.ndarray) -> None:
+def read_bits(
+    running: np.ndarray, start: float, chip: float, blur: float, bits: np.ndarray
+) -> None:
     """Write the likeliest bits, where equal neighbours take `blur` from each other's contrast.
 
     Near one sample a chip, a run of equal bits can blur into a level line, and only its ends tell

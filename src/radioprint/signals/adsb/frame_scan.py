@@ -62,7 +62,8 @@ def scan(
     fill_envelope(iq, dc, group, envelope[pad : pad + heard])
     # A cut may begin inside its first pulse, so the search begins a little ahead of the samples.
     index, end = first // group + pad - (0 if first else 3), stop // group + pad
-    strength = preamble_strength(envelope, chip, noise_floor(envelope[pad : pad + heard]), end + 1)
+    floor = 0.0 if keep_unverified else noise_floor(envelope[pad : pad + heard])
+    strength = preamble_strength(envelope, chip, floor, end + 1)
 
     frames, found = np.zeros(int(heard / (SHORT_BITS * chip)) + 1, FRAME), 0
     while found < len(frames):

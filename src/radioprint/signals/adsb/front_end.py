@@ -13,6 +13,7 @@ from radioprint.signals.adsb.compiled import read_only
 from radioprint.signals.adsb.decoder import Decoder, downlink_formats, frame_chips, frame_hex
 from radioprint.signals.adsb.parity import PARITY_NAMES, UNVERIFIED
 from radioprint.signals.adsb.pulse_fit import fit_frames
+from radioprint.signals.adsb.pulse_flaws import pulse_flaws
 from radioprint.signals.adsb.pulse_model import PulseModel, filter_bank, noise_gain, pulse_model
 from radioprint.signals.bursts import Bursts, text_column
 from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
@@ -48,11 +49,11 @@ class Adsb(FrontEnd):
 
     @property
     def features(self) -> tuple[Feature, ...]:
-        return gain_track.FEATURES + self._model.features
+        return gain_track.FEATURES + pulse_flaws(self._model).features
 
     @property
     def residual_shape(self) -> tuple[int, ...]:
-        return (gain_track.RESIDUAL_SIZE + self._model.residual_size,)
+        return (gain_track.RESIDUAL_SIZE + pulse_flaws(self._model).residual_size,)
 
     def longest_cut(self, tuning: Tuning) -> int:
         return round(_LONGEST_CUT_S * tuning.sample_rate_hz)
@@ -84,7 +85,7 @@ class Adsb(FrontEnd):
         )
         carrier_hz = fits["turn"] * rate_hz / (2 * np.pi) + self._tuned_above_hz(tuning)
         track, track_residual = gain_track.read(fits["gains"], carrier_hz, fits["coherent"])
-        pulse, pulse_residual = model.read(responses)
+        pulse, pulse_residual = pulse_flaws(model).read(responses)
         noise = np.maximum(fits["misfit"] / fits["power"], 1 / _BEST_SNR)
         chips = frame_chips(frames)
         return Bursts(
