@@ -63,12 +63,12 @@ def identify_on_cluster(
 def measure_on_cluster(
     recordings: Sequence[Recording], front_end: FrontEnd, experts: Experts
 ) -> Iterator[Bursts]:
-    """As `read_bursts`; the bursts of shipped recordings come with their ``traits``."""
+    """As `read_bursts`; `Bursts.origin` also gets the experts' ``traits``."""
     shared = {"front_end": front_end, "experts": tasks.share(experts)}
     found = 0
     for too_long, run in groupby(recordings, lambda each: _size(each) > MOST_SHIPPED_SAMPLES):
         if too_long:
-            batches = read_bursts(run, front_end, note_if_empty=False)
+            batches = _with_traits(list(run), front_end, experts)
         else:
             batches = _shipped(_parcels(list(run)), shared)
         for bursts in batches:
@@ -117,22 +117,25 @@ def _measure(
     library.setLevel(logging.INFO)
     library.addHandler(notes)
     try:
-        batches = list(read_bursts(parcel, front_end, note_if_empty=False))
+        batches = list(_with_traits(parcel, front_end, experts))
     finally:
         library.removeHandler(notes)
-    told = [(record.levelno, record.getMessage()) for record in notes.buffer]
-    return [_for_return(bursts, experts) for bursts in batches], told
+    return batches, [(record.levelno, record.getMessage()) for record in notes.buffer]
 
 
-def _for_return(bursts: Bursts, experts: Experts) -> Bursts:
-    """Add the experts' work, and leave the samples behind."""
-    sources, nothing = bursts.origin["recording"], np.empty(0, np.complex64)
-    light = {each: replace(each, samples=nothing, annotations=()) for each in set(sources)}
-    added = {
-        "recording": object_column([light[each] for each in sources]),
-        "traits": experts.traits(bursts.residual),
-    }
-    return replace(bursts, origin=bursts.origin | added)
+def _with_traits(
+    recordings: list[Recording], front_end: FrontEnd, experts: Experts
+) -> Iterator[Bursts]:
+    """Measure and run the experts. The bursts' recordings lose their samples, to travel light."""
+    nothing = np.empty(0, np.complex64)
+    for bursts in read_bursts(recordings, front_end, note_if_empty=False):
+        sources = bursts.origin["recording"]
+        light = {each: replace(each, samples=nothing, annotations=()) for each in set(sources)}
+        added = {
+            "recording": object_column([light[each] for each in sources]),
+            "traits": experts.traits(bursts.residual),
+        }
+        yield replace(bursts, origin=bursts.origin | added)
 
 
 def _size(recording: Recording) -> int:

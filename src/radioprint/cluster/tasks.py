@@ -3,9 +3,10 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from typing import Any, TypeVar
+from unittest.mock import patch
 
 from radioprint.errors import InputError, RadioprintError
 
@@ -29,23 +30,33 @@ def connected(address: str) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    own = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
-    try:
-        ray.init(
-            address,
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-            **(own if address == "local" else {}),
-        )
-    except (ConnectionError, ValueError) as error:
-        raise InputError(
-            f"no Ray cluster answers at {address}; give its HOST:PORT, or 'local' to start one"
-        ) from error
-    try:
+    with kept_to_this_machine() if address == "local" else nullcontext():
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, ValueError) as error:
+            raise InputError(
+                f"no Ray cluster answers at {address}; give its HOST:PORT, or 'local' to start one"
+            ) from error
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def kept_to_this_machine() -> Iterator[None]:
+    """Ray nodes started inside the block use loopback addresses and contact no other host.
+
+    Ray has no public switch for that. Even with the dashboard and usage statistics off, it starts
+    the dashboard's process, which asks the clouds' metadata services where it is running.
+    """
+    switches = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with (
+        patch.dict(os.environ, switches),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        patch("ray._private.node.Node.start_api_server"),
+    ):
         yield
-    finally:
-        ray.shutdown()
 
 
 def share(value: Any) -> Any:
