@@ -9,16 +9,28 @@ if TYPE_CHECKING:
     from radioprint.gallery import Gallery as Gallery
     from radioprint.gallery import Verdict as Verdict
     from radioprint.gallery import Verdicts as Verdicts
+    from radioprint.gallery.discovery import discover as discover
+    from radioprint.gallery.exporting import export as export
     from radioprint.recordings import Recording as Recording
     from radioprint.recordings import read as read
+    from radioprint.reports.demonstration import demo as demo
+    from radioprint.reports.evaluation import evaluate as evaluate
+    from radioprint.signals.extraction import extract as extract
+    from radioprint.signals.inspection import inspect as inspect
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
     "Gallery": "gallery",
     "Verdict": "gallery",
     "Verdicts": "gallery",
+    "discover": "gallery.discovery",
+    "export": "gallery.exporting",
     "Recording": "recordings",
     "read": "recordings",
+    "demo": "reports.demonstration",
+    "evaluate": "reports.evaluation",
+    "extract": "signals.extraction",
+    "inspect": "signals.inspection",
 }
 
 __all__ = ["GalleryError", "InputError", "RadioprintError"]

@@ -1,5 +1,7 @@
 """The `identify` command."""
 
+from typing import Any
+
 from radioprint.cli import options
 
 
@@ -19,27 +21,36 @@ def identify(
     sf: options.SpreadingFactor = None,
     bandwidth: options.Bandwidth = None,
     output_format: options.Format = "table",
+    report: options.Report = None,
+    ray: options.Ray = None,
 ) -> None:
     """Name the sender of each burst, or call it unknown."""
     from radioprint.cli.verdict_output import VerdictWriter
     from radioprint.gallery import Gallery
 
-    writer = VerdictWriter(output_format)
-    batches = Gallery(gallery).identify_batches(
-        paths,
-        pool=pool,
-        claim=claim,
-        reference=reference,
-        score=score,
-        false_reject=false_reject,
-        signal=signal,
-        rate=rate,
-        frequency=frequency,
-        dtype=dtype,
-        key=key,
-        sf=sf,
-        bandwidth=bandwidth,
-    )
+    opened, writer = Gallery(gallery), VerdictWriter(output_format)
+    shared: dict[str, Any] = {
+        "reference": reference,
+        "score": score,
+        "false_reject": false_reject,
+        "signal": signal,
+        "rate": rate,
+        "frequency": frequency,
+        "dtype": dtype,
+        "key": key,
+        "sf": sf,
+        "bandwidth": bandwidth,
+    }
+    if report is not None:
+        from radioprint.reports.trust import report_on
+
+        report_on(opened, paths, report, **shared)
+    if ray is None:
+        batches = opened.identify_batches(paths, pool=pool, claim=claim, **shared)
+    else:
+        from radioprint.cluster.identify import identify_on_cluster
+
+        batches = identify_on_cluster(opened, paths, ray, pool=pool, claim=claim, **shared)
     for verdicts in batches:
         writer.write(verdicts)
     writer.summarise()

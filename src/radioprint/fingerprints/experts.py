@@ -35,8 +35,10 @@ class Experts:
     """Examples of how far another radio of the same model may lie."""
 
     def vectors(self, bursts: Bursts) -> np.ndarray:
-        """float32 (bursts, features + traits)."""
-        return np.hstack([bursts.features, self.traits(bursts.residual)], dtype=np.float32)
+        """float32 (bursts, features + traits). Bursts from a cluster bring their traits along."""
+        brought = bursts.origin.get("traits")
+        traits = self.traits(bursts.residual) if brought is None else brought
+        return np.hstack([bursts.features, traits], dtype=np.float32)
 
     def traits(self, residual: np.ndarray) -> np.ndarray:
         """float32 (bursts, experts * traits of one)."""

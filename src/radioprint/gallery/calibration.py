@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from radioprint.gallery.scorer import Comparison, Scorer
+from radioprint.gallery.scorer import VOTES, Comparison, Scorer
 from radioprint.gallery.settings import SCORES
 from radioprint.gallery.trials import Trials
 
@@ -15,8 +15,9 @@ STATISTICS = (*SCORES, "claim")
 _POOLS = np.array([1, 3, 10, 100])
 _LEVELS = np.unique(np.concatenate([np.outer([1e-6, 1e-5, 1e-4, 1e-3], range(1, 10)).ravel(),
                                     np.arange(2, 200) / 200]).round(9))  # fmt: skip
-_PRIOR_WEIGHTS = np.array([1.0, 1.0, 0.5, 0.5])
-_PRIOR_STIFFNESS = np.array([30.0, 30.0, 10.0, 3.0])
+# The experts start with little say, and earn more as repeated sittings bear them out.
+_PRIOR_WEIGHTS = np.array([1.0, 1.0, 0.2, 0.1])
+_PRIOR_STIFFNESS = np.array([30.0, 30.0, 5.0, 3.0])
 _FEW_DEVICES = 30
 
 
@@ -31,8 +32,16 @@ class Calibration:
     """(statistics, pools, levels): what at most that share of genuine trials falls below."""
 
     @classmethod
-    def fit(cls, scorer: Scorer, trials: Trials, captures: int, rng: np.random.Generator) -> Self:
-        """Set everything from trials that rest on so many real captures."""
+    def fit(
+        cls,
+        scorer: Scorer,
+        trials: Trials,
+        repeats: int,
+        rng: np.random.Generator,
+        *,
+        with_votes: bool,
+    ) -> Self:
+        """Set everything from trials that rest on so many real repeated sittings."""
         virtual = trials.from_virtual_devices(scorer, rng)
         nobody = np.full(len(trials.sender), -1)
         tables, weights = [], _PRIOR_WEIGHTS
@@ -43,7 +52,8 @@ class Calibration:
             if len(scorer.centres) < _FEW_DEVICES:
                 strangers.append(scorer.compare(virtual.evidence(pool)[some], nobody[some]))
             if pool == 1:
-                weights = _fit_weights(genuine, strangers, worth=min(10 * captures, len(nobody)))
+                weights = _fit_weights(genuine, strangers, worth=min(10 * repeats, len(nobody)))
+                weights[VOTES] *= with_votes
             tables.append(_thresholds(genuine, strangers, weights, len(scorer.centres)))
         return cls(weights, _LEVELS, _POOLS, np.stack(tables, axis=1))
 

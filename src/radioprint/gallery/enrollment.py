@@ -44,12 +44,11 @@ def start_gallery(
     sittings, repeated = new_sittings(intake.bursts, {})
     left_out = admission.too_few(sittings, ())
     sittings = [sitting for sitting in sittings if sitting.name not in left_out]
-    experts, devices = found(front_end, sittings, intake.examples, method, device)
-    state, changed = _grown(State(front_end, method, experts, None), devices, sittings)
+    state, records = founded(front_end, sittings, intake.examples, method, device)
     with transaction(path, write=True) if replacing else creation(path) as connection:
         store = Store(connection)
         store.clear()
-        store.put_devices(changed)
+        store.put_devices(records)
         store.save(state, with_experts=True)
     return _outcome(state, sittings, left_out, repeated)
 
@@ -75,6 +74,14 @@ def extend_gallery(
         if sittings or state.method != before.method:
             store.save(state, with_experts=state.experts is not before.experts)
     return _outcome(state, sittings, left_out, repeated)
+
+
+def founded(
+    front_end: FrontEnd, sittings: Sequence[Sitting], examples: Bursts, method: Method, device: str
+) -> tuple[State, list[Device]]:
+    """The state and records of a new gallery, in memory."""
+    experts, devices = found(front_end, sittings, examples, method, device)
+    return _grown(State(front_end, method, experts, None), devices, sittings)
 
 
 def refitted(state: State, devices: Mapping[str, Device]) -> State:

@@ -1,7 +1,7 @@
 """The gallery: a file of enrolled devices, and the verbs that use it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
@@ -152,9 +152,25 @@ class Gallery:
         *,
         pool: int = 1,
         claim: str | None = None,
-        reference: str | None = None,
         score: str | None = None,
         false_reject: float | None = None,
+        **reading: Any,
+    ) -> Iterator[Verdicts]:
+        """Yield the verdicts as they are ready, in flat memory.
+
+        `pool` gives one verdict for so many consecutive bursts, and `claim` checks each against
+        that device. The other options are those of `measure`.
+        """
+        options = given(score=score, false_reject=false_reject)
+        return self.judge_batches(
+            self.measure(source, **reading), pool=pool, claim=claim, **options
+        )
+
+    def measure(
+        self,
+        source: Source,
+        *,
+        reference: str | None = None,
         signal: str | None = None,
         rate: Hertz | None = None,
         frequency: Hertz | None = None,
@@ -162,26 +178,20 @@ class Gallery:
         key: str | None = None,
         sf: int | None = None,
         bandwidth: Hertz | None = None,
-    ) -> Iterator[Verdicts]:
-        """Yield the verdicts as they are ready, in flat memory.
+        reader: Callable[[Sequence[Recording], FrontEnd], Iterator[Bursts]] = read_bursts,
+    ) -> Iterator[Bursts]:
+        """The front end's output for `source`, in batches.
 
-        `pool` gives one verdict for so many consecutive bursts, `claim` checks each against that
-        device, and `reference` cancels the receiver's clock error against a trusted device.
+        `reference` cancels the receiver's clock error against that trusted device, which takes a
+        first pass over the input.
         """
         self.refresh()
         front_end = self.reading_as(signal, sf, bandwidth)
         recordings = read(source, rate=rate, frequency=frequency, dtype=dtype, key=key)
-        shifts = None
-        if reference is not None:
-            first_pass = read_bursts(recordings, front_end, note_if_empty=False)
-            shifts = clock.ReferenceShifts(self.model, reference, first_pass)
-        batches = read_bursts(recordings, front_end)
-        yield from self.judge_batches(
-            map(shifts.cancelled, batches) if shifts else batches,
-            pool=pool,
-            claim=claim,
-            **given(score=score, false_reject=false_reject),
-        )
+        if reference is None:
+            return reader(recordings, front_end)
+        shifts = clock.ReferenceShifts(self.model, reference, reader(recordings, front_end))
+        return map(shifts.cancelled, reader(recordings, front_end))
 
     def judge_batches(
         self, batches: Iterable[Bursts], *, pool: int = 1, claim: str | None = None, **options: Any

@@ -64,9 +64,9 @@ def take_in(recordings: Sequence[Recording], front_end: FrontEnd, name: str | No
     """Measure everything; raise `InputError` if nothing can be enrolled."""
     examples, parts = Sample(_EXAMPLE_CUTS), []
     for bursts in read_bursts(recordings, front_end, with_samples=True, note_if_empty=False):
-        examples.add(bursts)
-        origin = dict(bursts.origin)
-        origin["digest"] = _digests(origin.pop("samples"))
+        origin = bursts.origin | {"digest": _digests(bursts.origin["samples"])}
+        examples.add(replace(bursts, origin=dict(origin)))
+        del origin["samples"]
         if name is not None:
             origin["label"] = text_column(len(bursts), name)
         parts.append(replace(bursts, origin=origin))

@@ -61,7 +61,7 @@ class Model:
         experts: Experts,
         parts: Sequence[int] | None = None,
     ) -> Self:
-        """Build the model; `parts` limits the likelihood ratio to some parts of the evidence.
+        """Build the model; `parts` limits the score to those parts, and leaves the votes out.
 
         Neither the order of `devices` nor their names reach any number. A large fleet is
         represented by a panel, so that the cost hardly grows with it.
@@ -75,16 +75,17 @@ class Model:
         rehearsal = Scorer.of(population, experts, len(features), devices, earlier)
         rng = np.random.default_rng(0)
         trials = Trials.draw(rehearsal, panel, histories[:_PANEL], _TRIALS, rng)
-        captures = sum(len(history) for history in histories[:_PANEL])
+        repeats = sum(len(history) - 1 for history in histories[:_PANEL])
         identities: dict[str, list[int]] = {}
         for number, device in enumerate(devices):
             for identity in device.identities:
                 identities.setdefault(identity, []).append(number)
+        calibration = Calibration.fit(rehearsal, trials, repeats, rng, with_votes=parts is None)
         return cls(
             tuple(device.name for device in devices),
             identities,
             Scorer.of(population, experts, len(features), devices, histories),
-            Calibration.fit(rehearsal, trials, captures, rng),
+            calibration,
         )
 
     def decide(self, evidence: Evidence, claimed: np.ndarray, method: Method) -> Decisions:

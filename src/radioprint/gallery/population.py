@@ -27,8 +27,6 @@ _MOST_TRAITS = 256
 # difference is put down to the capture until repeated captures say otherwise. Front ends measure
 # through the channel; experts may have learned it.
 _SHARE_DUE_TO_CAPTURE = {CARRIER: 0.0, MEASURED: 0.02, LEARNED: 0.25}
-# A radio that moves by some amount in one sitting moves further between two.
-_TREND_TO_DRIFT = 1.5
 # Undated captures may be minutes apart, so even many cannot argue the floor away altogether.
 _LEAST_SHARE_OF_FLOOR = 0.3
 
@@ -126,6 +124,12 @@ class _Scatter:
             virtual=experts.virtual_shifts,
         )
 
+    def within(self, basis: np.ndarray) -> np.ndarray:
+        """A first estimate of one device's covariance, good enough to choose axes by."""
+        seen = [shrunk_covariance(_tamed(rows @ basis)) for rows in (self.bursts, self.repeats)]
+        floor = self.floor[:, None] * basis
+        return seen[0] + seen[1] + second_moment(self.echoes @ basis) + floor.T @ floor
+
 
 def _bases(scatter: _Scatter, features: Sequence[Feature]) -> list[tuple[int, np.ndarray]]:
     """For each part, the matrix that picks its columns out of a vector."""
@@ -137,7 +141,12 @@ def _bases(scatter: _Scatter, features: Sequence[Feature]) -> list[tuple[int, np
         traits = np.random.default_rng(0).standard_normal((size, _MOST_TRAITS))
         traits[:count] = 0
     measured = np.eye(size, count - carrier, -carrier)
-    bases = [(CARRIER, np.eye(size, carrier)), (MEASURED, measured), (LEARNED, traits)]
+    offset = np.eye(size, carrier)
+    if carrier:
+        # Where a feature's error reveals the offset's, as settling does, it can take that out.
+        within = scatter.within(np.eye(size, count))
+        offset[1:count, 0] = -np.linalg.solve(within[1:, 1:], within[1:, 0])
+    bases = [(CARRIER, offset), (MEASURED, measured), (LEARNED, traits)]
     return [(part, basis) for part, basis in bases if basis.shape[1]]
 
 
@@ -152,7 +161,7 @@ def _fit_part(scatter: _Scatter, part: int, basis: np.ndarray) -> tuple[np.ndarr
     degrees = max(len(scatter.devices) - 1, 0)
     # The best few of many directions look telling by luck alone.
     luck = 1 + (basis.shape[1] - axes.shape[1]) / max(degrees, 1)
-    seen = np.maximum(apart - luck * chance, chance / np.sqrt(degrees + 1) / 2)
+    seen = np.maximum(apart - luck * chance, np.minimum(apart, chance) / (degrees + 4) + 1e-9)
     between = _blend(seen, degrees, _mean_square(scatter.virtual @ axes) + chance, PRIOR_DEVICES)
 
     unit = noise + drift
@@ -167,19 +176,12 @@ def _fit_part(scatter: _Scatter, part: int, basis: np.ndarray) -> tuple[np.ndarr
 
 
 def _part_axes(scatter: _Scatter, part: int, basis: np.ndarray) -> np.ndarray:
-    within = shrunk_covariance(_tamed(scatter.bursts @ basis)) + second_moment(
-        scatter.echoes @ basis
-    )
-    within += shrunk_covariance(_tamed(scatter.repeats @ basis))
-    within += second_moment(scatter.floor[:, None] * basis) * len(scatter.floor)
     devices, virtual = scatter.devices @ basis, second_moment(scatter.virtual @ basis)
-    if part != LEARNED:
-        between = len(devices) * shrunk_covariance(devices) + PRIOR_DEVICES * virtual
-        return discriminant_axes(between, within)[0]
-    between = len(devices) * second_moment(devices) + PRIOR_DEVICES * virtual
-    return discriminant_axes(between, within)[0][
-        :, : np.clip(len(devices) - 1, 4, _MOST_TRAIT_AXES)
-    ]
+    # Shrinking would spread the traits' few true directions over all the others.
+    apart = second_moment(devices) if part == LEARNED else shrunk_covariance(devices)
+    between = len(devices) * apart + PRIOR_DEVICES * virtual
+    axes, _ = discriminant_axes(between, scatter.within(basis))
+    return axes[:, : np.clip(len(devices) - 1, 4, _MOST_TRAIT_AXES)] if part == LEARNED else axes
 
 
 def _noise(bursts: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -203,7 +205,8 @@ def _drift(
     # A trend compares two quarters of a sitting, so it holds eight times a sitting's noise.
     trend_noise = 8 * sitting_noise * (1 + np.sqrt(2 / len(scatter.trends)))
     trend = np.maximum(_mean_square(scatter.trends @ axes) - trend_noise, 0)
-    expected = np.maximum(floor, _TREND_TO_DRIFT**2 * trend)
+    # Two sittings are taken to differ as much as the two ends of one do.
+    expected = np.maximum(floor, trend / 2)
     expected += _mean_square(scatter.echoes @ axes) + suspected + 1e-4
     count = scatter.repeat_count
     repeated = _mean_square(_tamed(scatter.repeats @ axes)) - sitting_noise

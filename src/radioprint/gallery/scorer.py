@@ -142,12 +142,13 @@ class Scorer:
         return votes.T, np.take_along_axis(cosines, votes[..., None], axis=2)[..., 0].T
 
     def _log_density(self, offset: np.ndarray, variance: np.ndarray) -> np.ndarray:
-        degrees = self._degrees
+        degrees = self.degrees
         tail = np.log(1 + offset * offset / (variance * degrees))
         return -0.5 * (np.log(variance) + (degrees + 1) * tail)
 
     @cached_property
-    def _degrees(self) -> np.ndarray:
+    def degrees(self) -> np.ndarray:
+        """Of Student's t on each axis."""
         carrier = self.population.part == CARRIER
         return np.where(carrier, _CARRIER_DEGREES, _OTHER_DEGREES).astype(np.float32)
 

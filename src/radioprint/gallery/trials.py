@@ -86,7 +86,7 @@ def _shifts(
     repeats = int(repeated.sum())
 
     degrees = _SURPRISE_DEGREES + repeats
-    surprise = rng.standard_t(degrees, (len(sender), len(model.drift)))
+    surprise = rng.standard_t(degrees, (len(sender), len(model.drift))) * np.sqrt(1 - 2 / degrees)
     modelled = np.sqrt(expected[sender]) * surprise - moved[sender]
     if not repeats:
         return modelled

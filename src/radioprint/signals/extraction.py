@@ -68,10 +68,16 @@ def extract(
         signal = guess_signal(recordings)
         logger.info("taking the signal to be %s; --signal chooses another", signal)
     front_end = choose_front_end(signal, recordings, **signal_options)
-    cuts = _usable_cuts(read_bursts(recordings, front_end, with_samples=True), front_end)
+    return write_bursts(read_bursts(recordings, front_end, with_samples=True), front_end, Path(out))
+
+
+def write_bursts(
+    batches: Iterable[Bursts], front_end: FrontEnd, out: Path, first_number: int = 1
+) -> list[Extracted]:
+    """Write bursts that were read with their samples, numbering the files from `first_number`."""
     written: list[Extracted] = []
-    for _, alike in groupby(cuts, _file_key):
-        written += _write_capture(alike, Path(out), len(written) + 1, signal)
+    for _, alike in groupby(_usable_cuts(batches, front_end), _file_key):
+        written += _write_capture(alike, out, first_number + len(written), front_end.name)
     return written
 
 
