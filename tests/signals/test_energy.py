@@ -51,6 +51,13 @@ def test_noise_shaped_by_the_receiver_is_still_noise():
     assert len(scan(iq, Raw(RATE_HZ, None), Tuning(RATE_HZ))) == 0
 
 
+@pytest.mark.parametrize("zero", [0.0, 0.5])
+@pytest.mark.parametrize("steps", [0.3, 0.5, 1, 3])
+def test_noise_in_the_last_bits_is_still_noise(zero, steps):
+    iq = (np.rint(steps * noise(1 << 19).view(np.float32) + zero) - zero).view(np.complex64)
+    assert len(scan(iq, Raw(RATE_HZ, None), Tuning(RATE_HZ))) == 0
+
+
 @pytest.mark.parametrize("share", [0.2, 0.8])
 def test_a_recording_with_no_gaps_is_cut_into_windows(share):
     recording = Recording(band_limited(noise(1 << 18), share) + 0.03 * noise(1 << 18, 1))

@@ -173,7 +173,7 @@ def _wide_fsk(rng):
         (_phase_keyed(4), "psk", 2),
         (_phase_keyed(4, np.pi / 4), "psk", 2),
         (_phase_keyed(8), "psk", 2),
-        (_ofdm, "other", 100),
+        (_ofdm, "ofdm", 30),
     ],
 )
 def test_waveforms_from_elsewhere_are_found_and_their_carrier_measured(make, modulation, within_hz):
@@ -193,6 +193,15 @@ def test_a_recording_with_no_gaps_is_measured_in_windows():
     found = measured(Recording(iq, sample_rate_hz=1e6))
     assert found["cfo_hz"] == pytest.approx([-3000] * 20, abs=10)
     assert "rise_us" not in found
+
+
+def test_ofdm_with_no_gaps_gives_its_carrier_in_every_window():
+    rng = np.random.default_rng(0)
+    iq = mix_down(np.concatenate([_ofdm(rng) for _ in range(10)]), -5000, 1.92e6)
+    iq = (iq + 0.1 * white_noise(iq.shape, rng)).astype(np.complex64)
+    assert measured(Recording(iq, sample_rate_hz=1.92e6))["cfo_hz"] == pytest.approx(
+        [5000] * 14, abs=100
+    )
 
 
 def test_an_annotations_band_picks_one_of_two_radios():
@@ -227,3 +236,11 @@ def test_every_annotated_nb_iot_burst_is_usable_and_lies_in_its_band(real_data):
     assert len(carriers_hz) == 19
     for carrier_hz, annotation in zip(carriers_hz, recording.annotations, strict=True):
         assert annotation.band_hz[0] < carrier_hz < annotation.band_hz[1]
+
+
+def test_real_wifi_gives_the_carrier_that_the_wifi_front_end_finds(real_data):
+    path = next((real_data / "wifi-openofdm" / "conducted").glob("dot11a_24mbps*"))
+    (recording,) = read(path, rate="20M", dtype="cs16")
+    by_protocol = next(read_bursts([recording], choose_front_end("wifi", [recording])))
+    expected_hz = np.median(by_protocol.features[:, 0])
+    assert np.median(measured(recording)["cfo_hz"]) == pytest.approx(expected_hz, abs=2000)

@@ -103,11 +103,11 @@ def is_signal(iq: np.ndarray, *, lenient: bool = False) -> bool:
     or a tenth if `lenient`.
     """
     iq = iq[: 1 << 16]
-    iq = iq - iq.mean()
-    peak = np.abs(iq).max()
-    if len(iq) < 32 or not peak:
+    # Noise that only toggles a converter's last bit has an even envelope too.
+    if len(iq) < 32 or len(np.unique(iq.real[:: 1 + len(iq) // 512])) < 5:
         return False
-    iq /= peak
+    iq = iq - iq.mean()
+    iq /= np.abs(iq).max()
     power = power_of(iq)
     if np.mean(power**2) / np.mean(power) ** 2 < min(1.7, 2 - 7 / len(iq) ** 0.5):  # noise: 2
         return True
@@ -158,7 +158,7 @@ def _above_floor(power: np.ndarray) -> list[Span]:
     swing = np.clip(1.8 * (low / lowest) ** 2.8, 2.7, 8)
     threshold = min(low * swing, 12 * lowest)
     spans = _runs(pairs > 0.8 * threshold, len(power) * FRAME)
-    peaks = np.maximum.reduceat(pairs, [span.start // FRAME for span in spans]) if spans else []
+    peaks = np.maximum.reduceat(pairs, np.array([span.start // FRAME for span in spans], np.intp))
     return [
         Span(span.start, min(span.stop + FRAME, len(power) * FRAME))
         for span, peak in zip(spans, peaks, strict=True)

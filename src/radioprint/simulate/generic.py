@@ -68,9 +68,9 @@ class GenericTransmitter(Transmitter):
     ) -> np.ndarray:
         count = len(flaws["cfo_ppm"])
         span = (self.symbols + 2 * _SILENT_SYMBOLS) * (1 + 0.02 * (self.modulation == "ook"))
-        time_s = np.arange(int(span * self.sample_rate_hz / self.symbol_rate_hz))
-        time_s = time_s / self.sample_rate_hz
-        time_s = time_s - per_burst(_SILENT_SYMBOLS - rng.random(count)) / self.symbol_rate_hz
+        samples = np.arange(int(span * self.sample_rate_hz / self.symbol_rate_hz))
+        delay_s = per_burst(_SILENT_SYMBOLS - rng.random(count)) / self.symbol_rate_hz
+        time_s = samples / self.sample_rate_hz - delay_s
         clock = time_s * self.symbol_rate_hz * (1 + 1e-6 * per_burst(flaws["clock_ppm"]))
         bits = self._bits(address, count, rng)
         if self.modulation == "ook":
@@ -113,10 +113,11 @@ class GenericTransmitter(Transmitter):
         signs = 2.0 * bits - 1
         if self.modulation == "qpsk":
             symbols, nearest = (signs[0] + 1j * signs[1]) / 2**0.5, np.floor(clock)
-            return sum(
+            pulses = [
                 _symbol_at(symbols, nearest + k) * _root_raised_cosine(clock - nearest - k - 0.5)
                 for k in range(-5, 6)
-            )
+            ]
+            return np.sum(pulses, axis=0)
         # The Gaussian filter of BT 0.5 is the mean of copies at Gauss-Hermite delays.
         delays, weights = np.polynomial.hermite_e.hermegauss(9 if self.modulation == "gfsk" else 1)
         sums = np.cumsum(signs[0], axis=1) - signs[0]

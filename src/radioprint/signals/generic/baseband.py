@@ -135,9 +135,9 @@ def _occupied_band(cut: np.ndarray, pauses: np.ndarray) -> tuple[float, float, f
     if len(pauses):
         # Filters may leave noise in part of the band only, so the louder half stands for it.
         louder = np.sort(power_of(np.fft.fft(pauses[:256])).mean(axis=0))[8:].mean() / 16
-        noise = float(louder) / (1 + 0.7 / len(pauses[:256]) ** 0.5)
+        noise: float = louder / (1 + 0.7 / len(pauses[:256]) ** 0.5)
     else:
-        noise = quantile(bands, 0.08) * (1 + 2 / merged**0.5)
+        noise = min(quantile(bands, 0.08) * (1 + 2 / merged**0.5), _noise_by_envelope(cut))
     # With its top cut flat, neither the payload nor a fade pulls the band to one side.
     top = float(bands.max())
     excess = np.clip(bands - min(max(2.5 * noise, 0.01 * top), 0.5 * top), 0, 0.1 * top)
@@ -145,6 +145,12 @@ def _occupied_band(cut: np.ndarray, pauses: np.ndarray) -> tuple[float, float, f
     low, high = np.interp([0.05 * filled[-1], 0.95 * filled[-1]], filled, np.arange(count + 1))
     centre = ((low + high) / 2 - 0.5 / merged) / count - 0.5
     return centre, (high - low) / 0.9 / count, noise
+
+
+def _noise_by_envelope(cut: np.ndarray) -> float:
+    """The noise that would explain all the envelope's swing: a bound for signals that fill the band."""
+    power = power_of(cut)
+    return float(power.mean() - max(float(power.mean() ** 2 - power.var()), 0) ** 0.5)
 
 
 def _through_channel(

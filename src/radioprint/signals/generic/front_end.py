@@ -1,10 +1,8 @@
 """The generic front end: its settings, its features, and the steps that measure one burst."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from statistics import median
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +12,14 @@ from radioprint.signals.energy import EnergySearch, find_spans, is_gapless
 from radioprint.signals.front_end import CARRIER_OFFSET, Feature, FrontEnd, Search, Tuning
 from radioprint.signals.generic.baseband import Baseband, Channel, tune_in, without_neighbours
 from radioprint.signals.generic.carrier import fit_carrier
+from radioprint.signals.generic.fit import Fit
+from radioprint.signals.generic.repeats import fit_repeats
+from radioprint.signals.generic.survey import survey
 from radioprint.signals.generic.transients import RESIDUAL_SIZE, residual, transient_traits
 
 _SHORTEST = 64
 _WINDOW = 4096
 _LONGEST_UNBROKEN_CUT = 1 << 15
-_HOPPING_BAND_HZ = (2400e6, 2500e6)
-_HOPPING_RASTER_HZ = 1e6
 _CARRIER_IF_UNKNOWN_HZ = 1e9
 
 
@@ -35,8 +34,11 @@ class Generic(FrontEnd):
     duration_s: float = 0.01
     """How long they usually last."""
     modulation: str = "other"
-    """ook, fsk or psk if most of them are; it adds that modulation's features."""
-    symbol_rate_hz: float = 10e3
+    """ook, fsk, psk or ofdm if most of them are; it adds that modulation's features."""
+    symbol_rate_hz: float | None = None
+    deviation_hz: float | None = None
+    repeat_s: float | None = None
+    """The delay after which an OFDM signal repeats itself."""
     channel_spacing_hz: float | None = None
     """If set, the carrier offset counts from the nearest multiple of this."""
     gapless: bool = False
@@ -49,8 +51,7 @@ class Generic(FrontEnd):
         blank = cls(rate_hz, tuning.frequency_hz, rate_hz / 3, _WINDOW / rate_hz, gapless=gapless)
         share = 1 + 48 // max(len(examples), 1)
         cuts = [cut for iq in examples for cut in islice(blank._cuts_in(iq, tuning), share)]
-        bursts = [burst for cut in cuts if (burst := tune_in(cut, rate_hz, None))]
-        return replace(blank, **(_usual(bursts, tuning) if bursts else {}) | options)
+        return replace(blank, **survey(cuts, tuning) | options)
 
     @property
     def lowest_rate_hz(self) -> float:
@@ -59,7 +60,7 @@ class Generic(FrontEnd):
     @property
     def features(self) -> tuple[Feature, ...]:
         ppm_hz = 1e-6 * (self.frequency_hz or _CARRIER_IF_UNKNOWN_HZ)
-        sample_us, symbol_hz = 1e6 / self._channel.rate_hz, self.symbol_rate_hz
+        sample_us, symbol_hz = 1e6 / self._channel.rate_hz, self.symbol_rate_hz or 10e3
         transients = [
             Feature("rise_us", 0.2 * sample_us, sample_us),
             Feature("droop_db", 0.03, 0.15),
@@ -124,11 +125,9 @@ class Generic(FrontEnd):
         names, channel = [feature.name for feature in self.features], self._channel
         for row, cut in enumerate(cuts[:, : self.longest_cut(tuning)]):
             if cut.any() and (burst := tune_in(cut, tuning.sample_rate_hz, channel)):
-                fit = fit_carrier(burst, self.modulation)
-                carrier_hz = burst.centre_hz + fit.frequency * burst.rate_hz
-                traits = fit.traits | transient_traits(burst, fit)
-                traits[CARRIER_OFFSET] = self._offset_hz(carrier_hz, tuning)
-                bursts.features[row] = [traits.get(name, 0.0) for name in names]
+                fit = self._fit(burst, tuning)
+                traits = self._traits(burst, fit, tuning)
+                bursts.features[row] = [traits.get(name) or 0.0 for name in names]
                 bursts.residual[row] = residual(burst, fit)
                 bursts.snr_db[row], bursts.level_db[row] = burst.snr_db, burst.level_db
                 bursts.noise[row] = self._noise(burst)
@@ -157,41 +156,38 @@ class Generic(FrontEnd):
                 margin = self.margin(length, tuning)
                 yield iq[max(span.start - margin, 0) : span.stop + margin]
 
-    def _offset_hz(self, carrier_hz: float, tuning: Tuning) -> float:
-        """The carrier's distance from its nominal channel, as it would be on the gallery's own."""
+    def _fit(self, burst: Baseband, tuning: Tuning) -> Fit:
+        channel_hz = self._channel_hz(burst.centre_hz, tuning)
+        fit = fit_repeats(burst, self.repeat_s, channel_hz) if self.repeat_s else None
+        return fit or fit_carrier(burst, self.modulation)
+
+    def _traits(self, burst: Baseband, fit: Fit, tuning: Tuning) -> dict[str, float | None]:
+        """What the burst's modulation does not lay open is taken to be usual, not to be zero."""
+        carrier_hz = burst.centre_hz + fit.frequency * burst.rate_hz
+        return {
+            CARRIER_OFFSET: self._offset_hz(carrier_hz, tuning),
+            "symbol_rate_hz": self.symbol_rate_hz,
+            "deviation_hz": self.deviation_hz,
+            **(fit.traits if fit.modulation == self.modulation else {}),
+            **transient_traits(burst, fit),
+        }
+
+    def _channel_hz(self, carrier_hz: float, tuning: Tuning) -> float:
+        """A carrier's nominal channel; both count from the centre of the recording."""
         if not (self.frequency_hz and tuning.frequency_hz):
-            return carrier_hz
-        carrier_hz += tuning.frequency_hz
+            return 0.0
         channel_hz = self.frequency_hz
         if spacing_hz := self.channel_spacing_hz:
-            channel_hz = max(round(carrier_hz / spacing_hz), 1) * spacing_hz
-        return (carrier_hz - channel_hz) * self.frequency_hz / channel_hz
+            channel_hz = max(round((tuning.frequency_hz + carrier_hz) / spacing_hz), 1) * spacing_hz
+        return channel_hz - tuning.frequency_hz
+
+    def _offset_hz(self, carrier_hz: float, tuning: Tuning) -> float:
+        """The carrier's distance from its channel, as it would be on the gallery's own."""
+        channel_hz = self._channel_hz(carrier_hz, tuning)
+        if not (self.frequency_hz and tuning.frequency_hz):
+            return carrier_hz
+        return (carrier_hz - channel_hz) * self.frequency_hz / (tuning.frequency_hz + channel_hz)
 
     def _noise(self, burst: Baseband) -> float:
         brevity = self.duration_s * burst.rate_hz / len(burst.body)
         return burst.noise * min(max(brevity, 0.5), 100)
-
-
-def _usual(bursts: list[Baseband], tuning: Tuning) -> dict[str, Any]:
-    """The settings that describe most of the example bursts."""
-    fits = [fit_carrier(burst) for burst in bursts]
-    modulation, count = Counter(fit.modulation for fit in fits).most_common(1)[0]
-    usual: dict[str, Any] = {
-        "bandwidth_hz": float(median(burst.bandwidth_hz for burst in bursts)),
-        "duration_s": float(median(len(burst.body) / burst.rate_hz for burst in bursts)),
-    }
-    rates = [f.traits["symbol_rate_hz"] for f in fits if f.traits and f.modulation == modulation]
-    if rates and count >= 0.7 * len(fits):
-        usual |= {"modulation": modulation, "symbol_rate_hz": float(median(rates))}
-    if _on_hopping_raster(bursts, tuning):
-        usual["channel_spacing_hz"] = _HOPPING_RASTER_HZ
-    return usual
-
-
-def _on_hopping_raster(bursts: list[Baseband], tuning: Tuning) -> bool:
-    """BLE, 802.15.4 and their kin change channel, but every channel is a whole megahertz."""
-    low_hz, high_hz = _HOPPING_BAND_HZ
-    if not tuning.frequency_hz or not low_hz <= tuning.frequency_hz <= high_hz:
-        return False
-    channels = np.array([tuning.frequency_hz + b.centre_hz for b in bursts]) / _HOPPING_RASTER_HZ
-    return bool(np.mean(np.abs(channels - np.rint(channels)) < 0.3) > 0.8)

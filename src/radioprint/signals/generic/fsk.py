@@ -25,8 +25,7 @@ def fit_fsk(burst: Baseband) -> Fit | None:
     The mean frequency would follow the share of ones in the message; this does not.
     """
     body = burst.body
-    settled = power_of(body[len(body) // 8 : -len(body) // 16])
-    if len(body) < 32 or np.mean(settled < 0.2) > 0.005 + 0.25 * burst.noise:
+    if len(body) < 32:
         return None
     phase = unwrapped_phase(body)
     swing, middle, width = _two_levels(phase)
@@ -35,6 +34,12 @@ def fit_fsk(burst: Baseband) -> Fit | None:
     if clock is None or len(body) < _FEWEST_SYMBOLS * clock.period:
         return None
     return _fit_symbols(burst, phase, middle, clock)
+
+
+def has_even_envelope(burst: Baseband) -> bool:
+    """Whether the power never dips, as it would under any other keying, or in a deep fade."""
+    settled = power_of(burst.body[len(burst.body) // 8 : -len(burst.body) // 16])
+    return bool(np.mean(settled < 0.2) <= 0.005 + 0.25 * burst.noise)
 
 
 def _two_levels(phase: np.ndarray) -> tuple[np.ndarray, float, int]:

@@ -31,10 +31,12 @@ class _Line(NamedTuple):
 def fit_psk(burst: Baseband) -> Fit | None:
     """Try the second, fourth and eighth power; the first clear line gives the carrier."""
     body = burst.body
-    if len(body) < 4 * _STEP:
+    power = power_of(body)
+    # OFDM's envelope swings like noise, and its pilot tones would pass for lines.
+    if len(body) < 4 * _STEP or power.var() > (0.7 + burst.noise) * power.mean() ** 2:
         return None
     turn = body / (np.abs(body) + np.float32(1e-9))
-    weight = np.minimum(power_of(body), 2)
+    weight = np.minimum(power, 2)
     for order in (2, 4, 8):
         turn = turn * turn
         if found := _pilot(weight * turn, burst.bandwidth):
