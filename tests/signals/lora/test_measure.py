@@ -154,14 +154,14 @@ def test_other_signals_are_skipped(rng, rate, symbols):
     ]
     cuts = np.vstack([heard(np.array(others), rng), others, heard(np.zeros((20, count)), rng)])
     bursts = measure(cuts, rate)
-    assert set(bursts.skipped) == {"no LoRa chirps"}
+    assert all(reason.startswith("no LoRa chirps at ") for reason in bursts.skipped)
     assert not bursts.features.any()
     assert not bursts.residual.any()
 
 
 @pytest.mark.parametrize("length", [0, 1, 300])
 def test_a_short_cut_is_skipped(length):
-    assert measure(np.ones(length), 125e3).skipped[0] == "shorter than 4 LoRa symbols"
+    assert measure(np.ones(length), 125e3).skipped[0] == "shorter than 4 LoRa symbols at 125 kS/s"
 
 
 def test_padding_to_the_cut_width_changes_nothing(rng):

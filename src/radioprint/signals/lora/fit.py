@@ -27,7 +27,6 @@ class Fits:
     clean: np.ndarray
     """Whether no other lock could fit much better."""
     sf: np.ndarray
-    inverted: np.ndarray
     start: np.ndarray
     """The chip at which the first whole symbol of those measured begins."""
     end: np.ndarray
@@ -51,7 +50,7 @@ class Fits:
         columns = {column.name: np.zeros(count) for column in fields(cls)}
         columns |= {name: np.zeros(count, int) for name in ("sf", "symbols")}
         columns |= {name: np.zeros(count, np.complex64) for name in ("image", "leak")}
-        columns |= {name: np.zeros(count, bool) for name in ("clean", "inverted")}
+        columns["clean"] = np.zeros(count, bool)
         columns["profile"] = np.zeros((count, PROFILE_POINTS), np.complex64)
         return cls(**columns)
 
@@ -142,7 +141,6 @@ def _fit(baseband: Baseband, chirp: Chirp, lock: Lock, plausible: np.ndarray) ->
         explained=explained,
         clean=match.is_best,
         sf=np.full(len(baseband), chirp.sf),
-        inverted=np.full(len(baseband), chirp.inverted),
         start=lock.starts[np.arange(len(baseband)), sweeps.present.argmax(axis=1)],
         end=lock.starts[:, -1] + chirp.chips,
         symbols=sweeps.present.sum(axis=1),

@@ -1,7 +1,7 @@
 """The LoRa front end."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,17 +10,18 @@ from radioprint.signals.bursts import Bursts, text_column
 from radioprint.signals.front_end import CARRIER_OFFSET, Feature, FrontEnd, Search, Tuning
 from radioprint.signals.lora.baseband import Baseband, fast_length
 from radioprint.signals.lora.channels import Channels
-from radioprint.signals.lora.chirp import Chirp, centred, fade
+from radioprint.signals.lora.chirp import SPREADING_FACTORS, Chirp, centred, fade
 from radioprint.signals.lora.fit import Fits, fit_any
 from radioprint.signals.lora.lock import SYMBOLS
 from radioprint.signals.lora.match import LEAST_SYMBOLS
 from radioprint.signals.lora.packets import LONGEST_PACKET_SYMBOLS, Packet, PacketFinder
 from radioprint.signals.lora.shape import PROFILE_POINTS
 from radioprint.signals.lora.survey import require_moderate_rate, survey
+from radioprint.units import format_hertz
 
 _USUAL_FREQUENCY_HZ = 900e6
 _ROOM_FOR_ONE_PACKET = 24
-"""Symbols. No two packets fit into a file of this length."""
+"""Symbols of the quickest kind. No two packets fit into a file of this length."""
 _BLOCK_S = 0.03
 _BATCH_SAMPLES = 1 << 16
 """Rows are measured in batches of about this size, which stay in the processor's cache."""
@@ -77,7 +78,7 @@ class LoRa(FrontEnd):
 
     def is_cut(self, iq: np.ndarray, tuning: Tuning) -> bool:
         """Whether a short file is mostly one packet, or holds chirps that are no packet."""
-        if len(iq) <= _ROOM_FOR_ONE_PACKET * self._chirp.symbol_samples(tuning.sample_rate_hz):
+        if len(iq) <= _ROOM_FOR_ONE_PACKET * self._shortest_symbol(tuning):
             return True
         packets = self._finder(tuning).advance(iq, 0, last=True)
         if packets:
@@ -102,21 +103,21 @@ class LoRa(FrontEnd):
 
     def measure(self, cuts: np.ndarray, tuning: Tuning) -> Bursts:
         """Measure each row, whatever its spreading factor and wherever in the band it lies."""
-        rate_hz, length = tuning.sample_rate_hz, cuts.shape[1]
-        shortest = LEAST_SYMBOLS * Chirp(7, self.bandwidth_hz).symbol_samples(rate_hz)
+        (count, length), rate_hz = cuts.shape, tuning.sample_rate_hz
         require_moderate_rate(rate_hz, self.bandwidth_hz)
-        channels, fits = self._channels(tuning), Fits.none(len(cuts))
-        if length < shortest:
+        channels, fits = self._channels(tuning), Fits.none(count)
+        if length < LEAST_SYMBOLS * self._shortest_symbol(tuning):
             reason = f"shorter than {LEAST_SYMBOLS} LoRa symbols"
         else:
             reason = "no LoRa chirps"
             batch = max(_BATCH_SAMPLES // length, 1)
-            for first in range(0, len(cuts), batch):
-                rows = np.arange(first, min(first + batch, len(cuts)))
+            for first in range(0, count, batch):
+                rows = np.arange(first, min(first + batch, count))
                 baseband = Baseband.of(cuts[rows], rate_hz, self.bandwidth_hz, channels)
                 fits.improve(rows, fit_any(baseband, self._chirp.relatives(), self.usual_cfo_hz))
-        bursts = self._bursts(fits, channels, np.arange(len(cuts)), np.full(len(cuts), length))
-        return replace(bursts, skipped=np.where(fits.found, None, text_column(len(cuts), reason)))
+        bursts = self._bursts(fits, channels, np.arange(count), np.full(count, length))
+        bursts.skipped[~fits.found] = f"{reason} at {format_hertz(rate_hz, 'S/s')}"
+        return bursts
 
     def search(self, tuning: Tuning) -> Search:
         """Begin searching for whole packets."""
@@ -124,9 +125,8 @@ class LoRa(FrontEnd):
 
         def tabulate(packets: list[Packet]) -> Bursts:
             start, stop = np.rint([(each.start, each.stop) for each in packets]).astype(int).T
-            return self._bursts(
-                Fits.join([each.fit for each in packets]), channels, start, stop - start
-            )
+            fits = Fits.join([each.fit for each in packets])
+            return self._bursts(fits, channels, start, stop - start)
 
         block = int(_BLOCK_S * tuning.sample_rate_hz)
         return _PacketSearch(self._finder(tuning), block, tabulate, self.unusable(0))
@@ -134,6 +134,9 @@ class LoRa(FrontEnd):
     @property
     def _chirp(self) -> Chirp:
         return Chirp(self.sf, self.bandwidth_hz)
+
+    def _shortest_symbol(self, tuning: Tuning) -> float:
+        return Chirp(SPREADING_FACTORS[0], self.bandwidth_hz).symbol_samples(tuning.sample_rate_hz)
 
     def _finder(self, tuning: Tuning) -> PacketFinder:
         require_moderate_rate(tuning.sample_rate_hz, self.bandwidth_hz)
@@ -159,7 +162,8 @@ class LoRa(FrontEnd):
             leak.imag,
         ]
         snr = np.where(found, fits.snr, 1)
-        chips_measured = np.where(found, fits.symbols * 2.0 ** (fits.sf - self.sf), SYMBOLS)
+        # The time that was measured, in symbols of the gallery's spreading factor.
+        duration = np.where(found, fits.symbols * 2.0 ** (fits.sf - self.sf), SYMBOLS)
         return Bursts(
             start=start,
             length=length,
@@ -167,7 +171,7 @@ class LoRa(FrontEnd):
             residual=np.concatenate([fits.profile.real, fits.profile.imag], axis=1),
             snr_db=10 * np.log10(snr),
             level_db=10 * np.log10(np.where(found, fits.power, 1)),
-            noise=SYMBOLS / chips_measured / snr,
+            noise=SYMBOLS / duration / snr,
             claimed=text_column(len(start)),
             skipped=text_column(len(start)),
             details={

@@ -18,6 +18,7 @@ _LEAK_DAMPING = 0.25
 """A carrier near the receiver's 0 Hz can hardly be told from DC. This lets the DC take both."""
 _LEAST_RINGING = 0.08
 """The amplitude, relative to the signal's, below which no DC block is taken to be there."""
+_ROWS_IN_CACHE = 4
 _DC_REACH = 0.7
 """Farther than this many bandwidths from the carrier, the receiver's 0 Hz is filtered out."""
 
@@ -51,9 +52,7 @@ def measure_shape(sweeps: Sweeps, receiver_dc: np.ndarray) -> Shape:
     np.multiply(sweeps.ratio, (sweeps.present / (sweeps.gains + 1e-30))[..., None], out=error)
 
     flat = terms.reshape(rows, _TERMS + 1, -1)
-    weights = used * np.complex64(1 - 1j) * taper(chips)  # scales I and Q, and conjugates
-    weighted = flat[:, :-1].view(np.float32) * weights.view(np.float32).reshape(rows, 1, -1)
-    fitted = _solve(weighted.view(np.complex64) @ flat.transpose(0, 2, 1))
+    fitted = _solve(_normal_equations(flat, (used * taper(chips)).reshape(rows, 1, -1)))
     error -= (fitted[:, None] @ flat[:, :-1]).reshape(error.shape)
     error *= used
 
@@ -104,6 +103,17 @@ def _integrals(sweeps: Sweeps, receiver_dc: np.ndarray) -> tuple[np.ndarray, np.
     once = received.reshape(rows, -1).cumsum(axis=1)
     once -= once.mean(axis=1, keepdims=True)
     return once.reshape(shape), once.cumsum(axis=1).reshape(shape) * np.float32(1 / chips)
+
+
+def _normal_equations(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted products of all terms but the last with every term."""
+    conjugating = (weights * np.complex64(1 - 1j)).view(np.float32)  # scales I and negates Q
+    products = []
+    for first in range(0, len(terms), _ROWS_IN_CACHE):
+        rows = slice(first, first + _ROWS_IN_CACHE)
+        weighted = terms[rows, :-1].view(np.float32) * conjugating[rows]
+        products.append(weighted.view(np.complex64) @ terms[rows].transpose(0, 2, 1))
+    return np.concatenate(products)
 
 
 def _solve(products: np.ndarray) -> np.ndarray:

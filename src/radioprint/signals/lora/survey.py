@@ -1,5 +1,6 @@
 """Finding out from the first recordings of a gallery how their LoRa was sent."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from radioprint.signals.lora.chirp import BANDWIDTHS_HZ, SPREADING_FACTORS, Chir
 from radioprint.signals.lora.fit import Fits, fit_any
 from radioprint.signals.lora.packets import PacketFinder
 from radioprint.units import format_hertz
+
+logger = logging.getLogger(__name__)
 
 _AS_TUNED = Channels(0.0, None)
 _TRIED_IN_FULL = 8
@@ -55,7 +58,8 @@ def survey(
             "check --rate and --dtype, or pass --sf and --bandwidth"
         )
     chirp = Chirp(sf or int(np.bincount(fits.sf[fits.found]).argmax()), best_hz)
-    if fits.doubt_hz.any():
+    logger.info("found LoRa at SF%d, %s wide", chirp.sf, format_hertz(best_hz))
+    if fits.doubt_hz.any():  # then every device counts in choosing the usual offset
         fits = _fit_examples(examples, rate_hz, chirp)
     carriers_hz = fits.carrier_hz[fits.found]
     home_hz = home_channel_hz(carriers_hz)
