@@ -56,6 +56,11 @@ class Intake:
         # A daemon, because nothing can interrupt a read of standard input.
         self._thread = threading.Thread(target=self._run, name="radioprint-intake", daemon=True)
 
+    @property
+    def backlog_s(self) -> float:
+        """How much air time is waiting to be judged."""
+        return self.backlog.samples / self._sample_rate_hz
+
     def start(self) -> None:
         """Begin receiving."""
         self._thread.start()
