@@ -29,8 +29,9 @@ Split = Annotated[
 Unknown = Annotated[int | None, Option(help="Devices held out as unknown. [default: last 20%]")]
 Devices = Annotated[int | None, Option(help="Devices to simulate. [default: 150; quick: 20]")]
 Bursts = Annotated[int | None, Option(help="Use at most this many bursts of each device.")]
-Epochs = Annotated[int | None, Option(help="Epochs of training. [default: 20; quick: 10]")]
+Epochs = Annotated[int | None, Option(help="Epochs of training. [default: 20; quick: 15]")]
 BatchSize = Annotated[int | None, Option(help="Bursts a step. [default: 256; quick: 64]")]
+LearningRate = Annotated[float | None, Option(help="Of SGD. [default: 0.01; quick: 0.05]")]
 Swarm = Annotated[int | None, Option(help="Experts in the swarm plot, up to the paper's 100.")]
 Images = Annotated[
     Path | None, Option(metavar="PATH", help="CIFAR, to set beside RF. [default: small digits]")
@@ -54,8 +55,10 @@ def open_set(
     backbone: options.Backbone = None,
     epochs: Epochs = None,
     batch_size: BatchSize = None,
+    learning_rate: LearningRate = None,
     experts: options.Experts = None,
-    swarm: Swarm = None,
+    swarm: LearningRate = Annotated[float | None, Option(help="Of SGD. [default: 0.01; quick: 0.05]")]
+Swarm = None,
     images: Images = None,
     trapezoid: Trapezoid = False,
     seed: options.Seed = 0,
@@ -93,6 +96,7 @@ def open_set(
         backbone=backbone,
         epochs=epochs,
         batch_size=batch_size,
+        learning_rate=learning_rate,
         swarm=swarm,
         seed=seed,
         seeds=seeds,

@@ -16,7 +16,11 @@ def claims_table(findings: Findings, image_ouss_rate: float) -> Table:
     """Only the claims that the methods of this run can test."""
     claims = [*_vote_claims(findings, image_ouss_rate), *_ranking_claims(findings)]
     rows = [[claim, measured, "yes" if held else "no"] for claim, measured, held in claims]
-    return Table(["Claim", "Measured, %", "Held"], rows, "The paper's claims in this run")
+    return Table(
+        ["Claim", "Measured, %", "Held"],
+        rows,
+        "The paper's claims in this run, by the plain means: a small lead may be chance",
+    )
 
 
 def product_remark(findings: Findings) -> list[str]:
@@ -60,10 +64,10 @@ def _ranking_claims(findings: Findings) -> Iterator[Claim]:
     baselines = [name for name in auroc if name not in (*_OURS, *_ABLATIONS, PRODUCT)]
     rivals = [_OURS[1], *_ABLATIONS, "Deep ensemble"]
     for name in filter(auroc.__contains__, rivals):
-        yield _above(f"Decision entropy's AUROC is above: {name}", entropy, auroc[name])
+        yield _above(f"Decision entropy's AUROC beats {name}'s", entropy, auroc[name])
     if baselines:
         best = max(baselines, key=auroc.__getitem__)
-        yield _above(f"It is above every baseline's (best: {best})", entropy, auroc[best])
+        yield _above(f"It beats every baseline's (best: {best})", entropy, auroc[best])
 
 
 def _above(claim: str, first: float, second: float) -> Claim:

@@ -12,7 +12,7 @@ import numpy as np
 from radioprint.errors import InputError
 from radioprint.recordings import Recording
 from radioprint.recordings.file_names import natural_order
-from radioprint.signals import Bursts, FrontEnd, Tuning, nothing_found, read_bursts
+from radioprint.signals import Bursts, FrontEnd, Tuning, nothing_found, read_bursts, tuning_of
 from radioprint.signals.bursts import object_column
 from radioprint.signals.measuring import measure_cuts
 from radioprint.signals.raw import SEGMENT, Raw
@@ -64,14 +64,17 @@ class Corpus:
         kept = [evenly(rows, most) for rows in self.rows_by_device().values()]
         return self[np.sort(np.concatenate(kept))]
 
-    def recordings(self, labels: Sequence[str | None]) -> list[Recording]:
+    def recordings(self, labels: Sequence[str | None], front_end: FrontEnd) -> list[Recording]:
         """The cuts as burst arrays that need no file, in order and under other labels."""
         keys = zip(self.recording, self.capture, map(len, self.cut), labels, strict=True)
         recordings, first = [], 0
         for (source, capture, _, label), run in groupby(keys):
             rows = slice(first, first := first + len(list(run)))
+            cuts = np.stack(self.cut[rows])
+            if len(cuts) == 1:  # A longer lone row would be searched, not taken as one burst.
+                cuts = cuts[:, : front_end.longest_cut(tuning_of(source, front_end))]
             recording = Recording(
-                np.stack(self.cut[rows]),
+                cuts,
                 sample_rate_hz=source.sample_rate_hz,
                 frequency_hz=source.frequency_hz,
                 start_time=None if np.isnan(time := self.time[rows.start]) else float(time),

@@ -35,6 +35,8 @@ def sections_of(
     ]
     if findings.ouss_subset:
         overconfidence.append(metrics_table(findings.ouss_subset, "Only the OUSS as unknowns, %"))
+    else:
+        overconfidence.append("No unknown burst is overconfident, so the OUSS subset is empty.")
     votes: list[Block] = [
         figures.swarm(outcome),
         figures.low_confidence(known, committee),
@@ -63,8 +65,9 @@ def _protocol(findings: Findings, settings: Settings) -> str:
         f"{len(summary['known'])} known and {len(summary['unknown'])} unknown devices, split "
         f"{split} into {summary['train_bursts']} bursts to train on and {summary['test_bursts']} "
         f"to test. The paper's methods get {network}, for {recipe.epochs} epochs in batches of "
-        f"{recipe.batch_size}, with {settings.experts} experts. radioprint gets whole bursts as "
-        f"signal {summary['signal']}. Seeds: {settings.seeds}. AUIN and AUOUT are "
+        f"{recipe.batch_size} at a rate of {recipe.learning_rate}, with {settings.experts} "
+        f"experts. radioprint gets whole bursts as signal {summary['signal']}. "
+        f"Seeds: {settings.seeds}. AUIN and AUOUT are "
         f"{'trapezoid areas' if settings.trapezoid else 'average precision'}."
     )
 
@@ -75,7 +78,7 @@ def _overconfidence(trial: Trial, findings: Findings, images: str, image_rate: f
         f"One network gives {percent(findings.summary['ouss_rate'])}% of the unknown bursts a "
         f"confidence over {OVERCONFIDENT}: that is the OUSS rate"
         + (f" (published: {percent(published)}%)" if published else "")
-        + f". On unknown images ({images}) the rate is {percent(image_rate)}%. Its confidence is "
-        f"under {LOW_CONFIDENCE} on {percent(findings.summary['low_confidence_rate'])}% of the "
-        "known bursts."
+        + f". On unknown images ({images}) the rate is {percent(image_rate)}%. Of the known bursts, "
+        f"{percent(findings.summary['low_confidence_rate'])}% get a confidence under "
+        f"{LOW_CONFIDENCE}."
     )

@@ -9,7 +9,7 @@ from radioprint.fingerprints.recipe import PAPER_RECIPE, Recipe
 from radioprint.gallery.settings import MOST_EXPERTS, given
 
 SPLITS = ("capture", "day", "receiver", "random")
-_QUICK_RECIPE = Recipe(epochs=10, batch_size=64)
+_QUICK_RECIPE = Recipe(epochs=15, batch_size=64, learning_rate=0.05)
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Settings:
     backbone: str | None = None
     epochs: int | None = None
     batch_size: int | None = None
+    learning_rate: float | None = None
     experts: int = 10
     swarm: int | None = None
     """The experts in the swarm plot, if more than `experts`."""
@@ -48,6 +49,8 @@ class Settings:
         for option in ("experts", "swarm"):
             if (value := getattr(self, option)) is not None and not 1 <= value <= MOST_EXPERTS:
                 raise InputError(f"--{option} is {value}; choose from 1 to {MOST_EXPERTS}")
+        if not 0 < self.recipe.learning_rate <= 1:
+            raise InputError(f"--learning-rate is {self.learning_rate}; give one such as 0.01")
         if self.recipe.batch_size < 4:
             raise InputError("--batch-size is too small for batch normalisation; give 4 or more")
 
@@ -59,5 +62,7 @@ class Settings:
     @property
     def recipe(self) -> Recipe:
         """How they are trained."""
-        chosen = given(epochs=self.epochs, batch_size=self.batch_size)
+        chosen = given(
+            epochs=self.epochs, batch_size=self.batch_size, learning_rate=self.learning_rate
+        )
         return replace(_QUICK_RECIPE if self.quick else PAPER_RECIPE, **chosen)

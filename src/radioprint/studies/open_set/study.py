@@ -78,5 +78,8 @@ def _trials(data_set: DataSet, settings: Settings, device: str) -> dict[int, Tri
 
 
 def _stated(settings: Settings, device: str) -> dict[str, Any]:
-    settled = {"backbone": settings.backbone_name, "device": device}
+    settled = {
+        "backbone": "dense" if settings.front_end else settings.backbone_name,
+        "device": device,
+    }
     return asdict(settings) | asdict(settings.recipe) | settled

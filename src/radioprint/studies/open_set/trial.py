@@ -114,11 +114,13 @@ class Trial:
         return [Job(f"{name}-{each[0]}", run_experts, {"seeds": each} | shared) for each in groups]
 
     def _product_job(self, seed: int) -> Job:
-        corpus, split = self.data_set.corpus, self.split
-        options = {"signal": self.data_set.front_end.name, "seed": seed, "device": self._device}
+        corpus, front_end, split = self.data_set.corpus, self.data_set.front_end, self.split
+        options = {"signal": front_end.name, "seed": seed, "device": self._device}
         arguments = {
-            "enrolled": corpus[split.train].recordings(list(map(str, split.train_labels))),
-            "tested": corpus[split.test].recordings([None] * len(split.test)),
+            "enrolled": corpus[split.train].recordings(
+                list(map(str, split.train_labels)), front_end
+            ),
+            "tested": corpus[split.test].recordings([None] * len(split.test), front_end),
             "options": options | dict(self.data_set.signal_options),
         }
         return Job(PRODUCT, run_product, arguments)
