@@ -57,8 +57,7 @@ def open_set(
     batch_size: BatchSize = None,
     learning_rate: LearningRate = None,
     experts: options.Experts = None,
-    swarm: LearningRate = Annotated[float | None, Option(help="Of SGD. [default: 0.01; quick: 0.05]")]
-Swarm = None,
+    swarm: Swarm = None,
     images: Images = None,
     trapezoid: Trapezoid = False,
     seed: options.Seed = 0,

@@ -78,7 +78,7 @@ def _overconfidence(trial: Trial, findings: Findings, images: str, image_rate: f
         f"One network gives {percent(findings.summary['ouss_rate'])}% of the unknown bursts a "
         f"confidence over {OVERCONFIDENT}: that is the OUSS rate"
         + (f" (published: {percent(published)}%)" if published else "")
-        + f". On unknown images ({images}) the rate is {percent(image_rate)}%. Of the known bursts, "
-        f"{percent(findings.summary['low_confidence_rate'])}% get a confidence under "
+        + f". On unknown images ({images}) the rate is {percent(image_rate)}%. Of the known "
+        f"bursts, {percent(findings.summary['low_confidence_rate'])}% get a confidence under "
         f"{LOW_CONFIDENCE}."
     )
