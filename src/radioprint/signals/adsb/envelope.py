@@ -19,19 +19,21 @@ _WEAKEST_PULSE = np.float32(0.5)
 
 
 @compiled
-def receiver_dc(iq: np.ndarray, stretch: int) -> complex:
-    """The mean of the calmest among some stretches of `stretch` samples, longer than a pulse."""
+def receiver_dc(iq: np.ndarray, chip: float) -> complex:
+    """The mean of the calmest among some stretches of `iq`, each longer than a pulse."""
+    stretch = math.ceil(4 * chip)
+    # At one sample a chip, pulses can blur into a level line, so a large mean is suspect too.
+    trust = 0.95 if chip < 1.1 else 1.0
     step = max(stretch // 4, len(iq) // _DC_STRETCHES)
     count = max((len(iq) - stretch) // step + 1, 0)
     means, unrest, calmest = np.empty(count, np.complex128), np.empty(count), 1e300
     for index in range(count):
         total, power = 0j, 0.0
         for place in range(index * step, index * step + stretch):
-            sample = complex(iq[place])
+            sample = np.complex128(iq[place])
             total, power = total + sample, power + sample.real**2 + sample.imag**2
         means[index] = mean = total * (1 / stretch)
-        # A little of the mean counts too: at one sample a chip, pulses can blur into a level line.
-        unrest[index] = power / stretch - 0.95 * (mean.real**2 + mean.imag**2)
+        unrest[index] = abs(power / stretch - trust * (mean.real**2 + mean.imag**2))
         calmest = min(calmest, unrest[index])
     total, calm = 0j, 0
     for index in range(count):

@@ -21,7 +21,7 @@ from radioprint.signals.adsb.mode_s import (
     SHORT_BITS,
     SHORT_CHIPS,
 )
-from radioprint.signals.adsb.parity import CLEAN, UNVERIFIED, check, remember
+from radioprint.signals.adsb.parity import CLEAN, UNVERIFIED, check, remember, stated_length
 
 FRAME = np.dtype(
     [
@@ -37,9 +37,10 @@ FRAME = np.dtype(
 )
 
 _SPARE_CHIPS = 6
+_HEADING_BITS = 10
 _BLUR = 0.16
+"""At one sample a chip, in mean levels; it falls with the square of the rate."""
 _LEAST_LIKENESS = 0.7
-"""Noise passes a parity check once in 2**24 attempts, but then it does not look like a frame."""
 _NUDGES_CHIPS = (0.0, -0.12, 0.12, 0.25, -0.25)
 """How the timing is moved until the parity holds."""
 
@@ -58,10 +59,11 @@ def scan(
     """The frames that start in ``iq[first:stop]``. A chip is `chip` groups of `group` samples."""
     pad, heard = math.ceil(_SPARE_CHIPS * chip), len(iq) // group
     envelope = np.zeros(heard + 3 * pad + math.ceil(LONG_CHIPS * chip), np.float32)
-    dc = receiver_dc(iq, math.ceil(4 * chip * group))
+    dc = receiver_dc(iq, chip * group)
     fill_envelope(iq, dc, group, envelope[pad : pad + heard])
     # A cut may begin inside its first pulse, so the search begins a little ahead of the samples.
     index, end = first // group + pad - (0 if first else 3), stop // group + pad
+    # A cut may hold no silence from which to learn the floor.
     floor = 0.0 if keep_unverified else noise_floor(envelope[pad : pad + heard])
     strength = preamble_strength(envelope, chip, floor, end + 1)
 
@@ -114,26 +116,30 @@ def _read_frame(
 
     for nudge in _NUDGES_CHIPS:
         frame.start = start + nudge * chip
-        bits = frame.bits[:SHORT_BITS]
-        read_bits(running, frame.start, chip, blur, bits)
-        if bits[0]:
-            bits = frame.bits[:available]
+        read_bits(running, frame.start, chip, blur, frame.bits[:_HEADING_BITS])
+        frame.count = stated_length(frame.bits)
+        if 0 < frame.count <= available:
+            bits = frame.bits[: frame.count]
             read_bits(running, frame.start, chip, blur, bits)
-        frame.parity, frame.address = check(bits, roster, second)
-        if frame.parity != UNVERIFIED:
-            frame.count, frame.likeness = len(bits), likeness(envelope, frame.start, chip, bits)
-            if frame.likeness >= _LEAST_LIKENESS:
+            frame.parity, frame.address = check(bits, roster, second)
+            if frame.parity != UNVERIFIED and _looks_like_a_frame(envelope, chip, frame):
                 return True
     if not keep_unverified:
         return False
 
-    # Without the parity the first bit may be wrong, so the envelope tells the length.
+    # Without the parity the format may be misread, so the envelope tells the length.
     stop = PREAMBLE_CHIPS + 2 * available
     is_long = stop > SHORT_CHIPS + 8 and (
         mean_level(running, start, chip, SHORT_CHIPS + 2, stop) > (level + gap) / 2
     )
-    bits = frame.bits[: available if is_long else SHORT_BITS]
-    read_bits(running, start, chip, blur, bits)
-    frame.start, frame.count, frame.parity, frame.address = start, len(bits), UNVERIFIED, 0
-    frame.likeness = likeness(envelope, start, chip, bits)
+    frame.start, frame.count = start, available if is_long else SHORT_BITS
+    frame.parity, frame.address = UNVERIFIED, 0
+    read_bits(running, start, chip, blur, frame.bits[: frame.count])
+    return _looks_like_a_frame(envelope, chip, frame)
+
+
+@compiled
+def _looks_like_a_frame(envelope: np.ndarray, chip: float, frame: np.record) -> bool:
+    """Noise passes a parity check once in 2**24 attempts, but then fails this one."""
+    frame.likeness = likeness(envelope, frame.start, chip, frame.bits[: frame.count])
     return frame.likeness >= _LEAST_LIKENESS

@@ -89,7 +89,7 @@ class Adsb(FrontEnd):
         noise = np.maximum(fits["misfit"] / fits["power"], 1 / _BEST_SNR)
         chips = frame_chips(frames)
         return Bursts(
-            start=np.maximum(np.rint(fits["start"]), 0).astype(np.int64),
+            start=np.maximum(np.ceil(fits["start"] - 0.25), 0).astype(np.int64),
             length=np.rint(chips * chip).astype(np.int64),
             features=np.hstack([track, pulse]),
             residual=np.hstack([track_residual, pulse_residual], dtype=np.float32),

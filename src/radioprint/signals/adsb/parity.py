@@ -6,9 +6,12 @@ from radioprint.signals.adsb.compiled import compiled
 from radioprint.signals.adsb.mode_s import BIT_SYNDROMES, LONG_BITS, SHORT_BITS
 
 UNVERIFIED, REPAIRED, FAMILIAR, CLEAN = range(4)
+"""The parity fails; holds after one bit's repair; holds for an address heard before; or is 0."""
 PARITY_NAMES = np.array(["unverified", "repaired", "familiar", "clean"], dtype=object)
 
 _FORMAT_BITS = 5
+_ADDRESS_IN_CLEAR = (11, 17, 18)
+_ADDRESS_IN_PARITY = (0, 4, 5, 16, 20, 21)
 _INTERROGATOR_CODES = 128
 _ROSTER_SIZE = 1024
 _MEMORY_S = 60
@@ -52,6 +55,15 @@ def _field(bits: np.ndarray, first: int, stop: int) -> int:
 
 
 @compiled
+def stated_length(bits: np.ndarray) -> int:
+    """The bits that a frame's downlink format calls for; 0 for a format that names no sender."""
+    downlink_format = _field(bits, 0, _FORMAT_BITS)
+    if downlink_format not in _ADDRESS_IN_PARITY and downlink_format not in _ADDRESS_IN_CLEAR:
+        return 0
+    return LONG_BITS if downlink_format >= 16 else SHORT_BITS
+
+
+@compiled
 def check(bits: np.ndarray, roster: np.ndarray, second: int) -> tuple[int, int]:
     """Give the parity's verdict on a frame, and the address. May repair one bit in place.
 
@@ -59,17 +71,15 @@ def check(bits: np.ndarray, roster: np.ndarray, second: int) -> tuple[int, int]:
     address in the minute before `second`.
     """
     count, downlink_format = len(bits), _field(bits, 0, _FORMAT_BITS)
-    if count != (LONG_BITS if downlink_format >= 16 else SHORT_BITS):
+    if count != stated_length(bits):
         return UNVERIFIED, 0
     terms = BIT_SYNDROMES[LONG_BITS - count :]
     syndrome = 0
     for index in range(count):
         syndrome ^= terms[index] * bits[index]
 
-    if downlink_format in (0, 4, 5, 16, 20, 21):  # the address overlays the parity
+    if downlink_format in _ADDRESS_IN_PARITY:
         return (FAMILIAR if _is_familiar(roster, syndrome, second) else UNVERIFIED), syndrome
-    if downlink_format not in (11, 17, 18):
-        return UNVERIFIED, 0
     address = _field(bits, 8, 32)
     if syndrome == 0:
         return (CLEAN if address else UNVERIFIED), address
