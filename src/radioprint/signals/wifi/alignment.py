@@ -1,8 +1,7 @@
 """From a rough position to preambles that start on sample 0, with their carrier near 0 Hz."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
-from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,6 +15,7 @@ from radioprint.signals.wifi.waveform import (
     SEAM,
     SHORT_FIELD,
     SYMBOL,
+    energy,
     preamble,
 )
 
@@ -23,11 +23,14 @@ _SLACK = 40
 """How far the rough position may be out, either way."""
 _WINDOW = PREAMBLE + 2 * _SLACK
 _RESAMPLER_EDGE = 2
-"""Samples at each end of a cut that resampling spoils."""
+"""Samples at the end of a cut that resampling spoils."""
 _FILTERED_OUT_HZ = 12e6
-_ECHO_DECAY = 4.0
+"""Further than this from the channel's centre, resampling removes the receiver's DC."""
 _CLEAR_OF_TONES_HZ = 600e3
 """Further than this from the channel's centre, a mean catches the short field's tones too."""
+_ECHO_DECAY = 4.0
+_SPOILT_MISMATCH = np.array([1.3, *[0.75] * 6])
+"""For each period. Silence makes 1; a slow ramp comes near that, but only in the first."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,9 @@ class Preambles:
     """The DC that was taken out: the receiver's, and some of the transmitter's leakage."""
     centre: np.ndarray
     """(bursts, PREAMBLE): a unit tone at the receiver's own centre frequency."""
-    held: np.ndarray
-    """(bursts, 2): the first sample that the source holds, and one past the last."""
+    first: np.ndarray
+    stop: np.ndarray
+    """The samples of `iq` that the source holds: the first, and one past the last."""
     start: np.ndarray
     """In the source, at its rate; negative if the preamble began before it."""
     channel_hz: np.ndarray
@@ -50,9 +54,6 @@ class Preambles:
     """From the nominal channel to the carrier, good to about 1 kHz."""
     power: np.ndarray
     """Before scaling."""
-
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
 
 
 def align(
@@ -64,28 +65,25 @@ def align(
 ) -> Preambles:
     """Align the preambles that start near samples `near` of rows `rows` of 2-D `source`."""
     step = sample_rate_hz / RATE_HZ
-    first = near - round(_SLACK * step)
-    native = _cut(source, rows, first, round(_WINDOW * step))
+    origin = near - round(_SLACK * step)
+    native = _cut(source, rows, origin, round(_WINDOW * step))
+    first, stop = (np.rint(edge / step).astype(np.int32) for edge in _unpadded(native))
+    stop -= _RESAMPLER_EDGE * (step != 1)
     windows, channel_hz = to_channel(native, offsets_hz, sample_rate_hz, _WINDOW)
-    held = np.rint(_unpadded(native) / step).astype(np.int32)
-    held[:, 1] -= _RESAMPLER_EDGE * (step != 1)
-    centre = _tone(-channel_hz, _WINDOW) if channel_hz.any() else None
-    dc, power = _level(windows, held, centre, np.abs(channel_hz) < _CLEAR_OF_TONES_HZ)
+    centre = _receiver_centre(channel_hz, first, stop)
+    dc, power = _level(windows, centre, np.abs(channel_hz) < _CLEAR_OF_TONES_HZ)
 
     rough_hz = _rough_offset_hz(windows)
     delay = _first_path(windows * _tone(-rough_hz, _WINDOW))
-    iq = sliding_window_view(windows, PREAMBLE, axis=1)[np.arange(len(rows)), delay]
+    iq, centre = (_cut(each, np.arange(len(rows)), delay, PREAMBLE) for each in (windows, centre))
     cfo_hz = _refined_offset_hz(iq, rough_hz)
-    turning = _tone(-cfo_hz, PREAMBLE)
-    turning[:, SEAM] = 0
-    iq *= turning
-    if centre is not None:
-        centre[np.abs(channel_hz) > _FILTERED_OUT_HZ] = 0
-        turning *= sliding_window_view(centre, PREAMBLE, axis=1)[np.arange(len(rows)), delay]
-    held -= delay[:, None]
-    held[:, 0] = np.maximum(held[:, 0], _spoilt_head(iq))
-    start = first + np.rint(delay * step).astype(int)
-    return Preambles(iq, dc, turning, held, start, channel_hz, cfo_hz, power)
+    turn_back = _tone(-cfo_hz, PREAMBLE)
+    turn_back[:, SEAM] = 0
+    iq *= turn_back
+    centre *= turn_back
+    first = np.maximum(first - delay, _spoilt_head(iq))
+    start = origin + np.rint(delay * step).astype(int)
+    return Preambles(iq, dc, centre, first, stop - delay, start, channel_hz, cfo_hz, power)
 
 
 def _cut(source: np.ndarray, rows: np.ndarray, first: np.ndarray, length: int) -> np.ndarray:
@@ -99,25 +97,31 @@ def _cut(source: np.ndarray, rows: np.ndarray, first: np.ndarray, length: int) -
     return sliding_window_view(padded, length, axis=1)[rows, first - begin]
 
 
-def _unpadded(windows: np.ndarray) -> np.ndarray:
-    """(rows, 2): where each row's leading zeros end and its trailing zeros begin."""
+def _unpadded(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each row's leading zeros end, and where its trailing zeros begin."""
     filled = windows.astype(bool)
-    return np.stack([filled.argmax(axis=1), filled.shape[1] - filled[:, ::-1].argmax(axis=1)], 1)
+    return filled.argmax(axis=1), filled.shape[1] - filled[:, ::-1].argmax(axis=1)
+
+
+def _receiver_centre(channel_hz: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
+    """What a receiver's DC of 1 has become in each window."""
+    position = np.arange(_WINDOW, dtype=np.int32)
+    centre = ((position >= first[:, None]) & (position < stop[:, None])).astype(np.complex64)
+    if channel_hz.any():
+        centre *= _tone(-channel_hz, _WINDOW)
+        centre[np.abs(channel_hz) > _FILTERED_OUT_HZ] = 0
+    return centre
 
 
 def _level(
-    windows: np.ndarray, held: np.ndarray, centre: np.ndarray | None, has_dc: np.ndarray
+    windows: np.ndarray, centre: np.ndarray, has_dc: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Take the DC out of `windows` and scale them to unit power, in place; return both."""
     steady = slice(_SLACK + 3 * PERIOD, _SLACK + 9 * PERIOD)
-    position = np.arange(_WINDOW, dtype=np.int32)
-    unit_dc = ((position >= held[:, :1]) & (position < held[:, 1:])).astype(np.complex64)
-    if centre is not None:
-        unit_dc *= centre
     count = steady.stop - steady.start
-    dc = np.vecdot(unit_dc[:, steady], windows[:, steady]) / count * has_dc
-    windows -= dc[:, None] * unit_dc
-    power = np.vecdot(windows[:, steady], windows[:, steady]).real / count
+    dc = np.vecdot(centre[:, steady], windows[:, steady]) / count * has_dc
+    windows -= dc[:, None] * centre
+    power = energy(windows[:, steady]) / count
     scale = np.divide(1, np.sqrt(power), out=np.zeros_like(power), where=power > 0)
     windows.view(np.float32)[:] *= scale[:, None]
     return dc * scale, power
@@ -126,11 +130,9 @@ def _level(
 def _spoilt_head(iq: np.ndarray) -> np.ndarray:
     """How many leading samples hold silence or another packet, in place of the short field."""
     periods = iq[:, : 9 * PERIOD].reshape(len(iq), 9, PERIOD)
-    change = periods[:, :-1] - periods[:, -1:]
-    mismatch = np.vecdot(change, change).real / PERIOD
-    excess = mismatch[:, :-1] - mismatch[:, -1:]
-    # Silence makes 1. A slow ramp comes near that, but only in the first period.
-    spoilt = excess > np.array([1.3, 0.75, 0.75, 0.75, 0.75, 0.75, 0.75])
+    mismatch = energy(periods[:, :-1] - periods[:, -1:]) / PERIOD
+    spoilt = mismatch[:, :-1] - mismatch[:, -1:] > _SPOILT_MISMATCH
+    # The period after the last spoilt one may be spoilt in part.
     return np.max(spoilt * np.arange(2, 9), axis=1) * PERIOD
 
 

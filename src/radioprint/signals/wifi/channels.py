@@ -10,6 +10,8 @@ from radioprint.signals.wifi.waveform import HALF_BAND_HZ, RATE_HZ
 
 _CHANNELS_HZ = 1e6 * np.r_[2412:2473:5, 2484, 4910:7120:5]
 _CHANNEL_SPACING_HZ = 5e6
+_HEAD_START = 1.005
+"""Keeps noise from moving a burst off the gallery's channel when the band's edge has faded."""
 _KERNEL_REACH = 8
 """Half the length of the resampling filter, in samples of `RATE_HZ`."""
 _KAISER_BETA = 4.5
@@ -26,7 +28,7 @@ def nominal_channel_hz(frequency_hz: float | None) -> float | None:
 
 @lru_cache(maxsize=64)
 def channel_offsets_hz(tuning: Tuning, home_hz: float | None) -> np.ndarray:
-    """The channels that lie whole within a recording, counted from its centre."""
+    """The channels that lie whole within a recording, counted from its centre; `home_hz` first."""
     if tuning.frequency_hz is None:
         return np.zeros(1)
     # Of candidates too close to tell apart, the gallery's own wins, then the channel plan.
@@ -62,7 +64,9 @@ def _busiest_offset_hz(
     power[:, 0] = 0
     bins_hz = np.fft.fftfreq(windows.shape[1], 1 / sample_rate_hz)
     in_band = np.abs(bins_hz[:, None] - offsets_hz) < HALF_BAND_HZ
-    return offsets_hz[np.argmax(power @ in_band.astype(np.float32), axis=1)]
+    band_power = power @ in_band.astype(np.float32)
+    band_power[:, 0] *= _HEAD_START
+    return offsets_hz[np.argmax(band_power, axis=1)]
 
 
 def _fits(offset_hz: np.ndarray | float, sample_rate_hz: float) -> np.ndarray:

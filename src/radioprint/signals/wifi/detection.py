@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radioprint.signals.wifi.waveform import HALF_BAND_HZ, PERIOD, RATE_HZ, SYMBOL
+from radioprint.signals.wifi.waveform import HALF_BAND_HZ, PERIOD, RATE_HZ, SYMBOL, energy
 
 _REPEATS = 9
 _SHORT_CORRELATION = 0.4
@@ -29,7 +29,7 @@ class Repetition:
         # Each period loses its mean, so that the receiver's DC does not count as repetition.
         self._dc = periods @ np.full(self._period, self._period**-0.5, np.complex64)
         # A trace of it stays, or rounding errors would be all that is left of a constant.
-        self._power = np.vecdot(periods, periods).real - np.abs(self._dc) ** 2 * np.float32(0.9999)
+        self._power = energy(periods) - np.abs(self._dc) ** 2 * np.float32(0.9999)
         self._short = self._after(PERIOD)
 
     def first_short_field(self) -> np.ndarray:
@@ -50,7 +50,7 @@ class Repetition:
         return (peaks[ends] - _LOST_PERIODS) * self._period
 
     def long_fields(self) -> np.ndarray:
-        """Where the only row repeats after a long symbol, for three periods, but not before."""
+        """Where three periods of the only row repeat after a long symbol, but no sooner."""
         long, long_power = (_threes(each)[0] for each in self._after(SYMBOL))
         short, short_power = (_threes(each)[0, : len(long)] for each in self._short)
         evidence = np.abs(long) - _LONG_CORRELATION * long_power

@@ -11,12 +11,13 @@ from radioprint.errors import InputError
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
 from radioprint.signals.wifi import residual
-from radioprint.signals.wifi.alignment import align
+from radioprint.signals.wifi.alignment import Preambles, align
 from radioprint.signals.wifi.channels import channel_offsets_hz, nominal_channel_hz
 from radioprint.signals.wifi.detection import Repetition
 from radioprint.signals.wifi.features import feature_list, feature_values
-from radioprint.signals.wifi.fit import fits
+from radioprint.signals.wifi.fit import fit_flaws
 from radioprint.signals.wifi.search import PacketSearch
+from radioprint.signals.wifi.selection import groups
 from radioprint.signals.wifi.waveform import PREAMBLE, RATE_HZ, SHORT_FIELD
 from radioprint.units import format_hertz
 
@@ -58,7 +59,9 @@ class WiFi(FrontEnd):
 
     def is_cut(self, iq: np.ndarray, tuning: Tuning) -> bool:
         """Packets can follow each other with hardly a gap, so a cut must also hold only one."""
-        return super().is_cut(iq, tuning) and len(self.search(tuning).find(iq, 0, len(iq))) == 1
+        if _too_short(len(iq), tuning) or not super().is_cut(iq, tuning):
+            return False
+        return len(Repetition(iq[None], tuning.sample_rate_hz).short_fields()) == 1
 
     def cut_width(self, length: int, tuning: Tuning) -> int:
         """Zeros at either end of a cut count as missing samples, so cuts may be padded."""
@@ -70,7 +73,7 @@ class WiFi(FrontEnd):
     def measure(self, cuts: np.ndarray, tuning: Tuning) -> Bursts:
         _check_rate(tuning)
         count, length = cuts.shape
-        if not count or length < SHORT_FIELD * tuning.sample_rate_hz / RATE_HZ:
+        if not count or _too_short(length, tuning):
             return self.unusable(count, "too short for a Wi-Fi preamble")
         parts = []
         for first in range(0, count, _BATCH):
@@ -91,24 +94,34 @@ class WiFi(FrontEnd):
         """Measure the preambles that start near samples `near` of rows `rows` of 2-D `source`."""
         offsets_hz = channel_offsets_hz(tuning, self.frequency_hz)
         preambles = align(source, rows, near, tuning.sample_rate_hz, offsets_hz)
-        bursts = self.unusable(len(rows), _NO_PREAMBLE)
-        for fit in fits(preambles):
-            real = fit.is_preamble()
-            found = fit.rows[real]
-            bursts.features[found] = feature_values(fit, preambles.cfo_hz[fit.rows])[real]
-            bursts.residual[found] = residual.residual(fit)[real]
-            bursts.snr_db[found] = 10 * np.log10(fit.snr[real])
-            bursts.level_db[found] = 10 * np.log10(preambles.power[found])
-            bursts.noise[found] = fit.noise[real]
-            bursts.skipped[found] = None
+        bursts = self._fitted(preambles)
         if self.frequency_hz and tuning.frequency_hz:
-            # One crystal is off by the same fraction on every channel.
-            bursts.features[:, 0] *= self.frequency_hz / (
-                tuning.frequency_hz + preambles.channel_hz
-            )
+            # A crystal is off by the same fraction on every channel.
+            channel_hz = tuning.frequency_hz + preambles.channel_hz
+            bursts.features[:, 0] *= self.frequency_hz / channel_hz
+            if len(offsets_hz) > 1:
+                bursts.details["channel_hz"] = channel_hz
         start = np.maximum(preambles.start, 0)
         end = preambles.start + round(PREAMBLE * tuning.sample_rate_hz / RATE_HZ)
         return replace(bursts, start=start, length=np.minimum(end, source.shape[1]) - start)
+
+    def _fitted(self, preambles: Preambles) -> Bursts:
+        bursts = self.unusable(len(preambles.iq), _NO_PREAMBLE)
+        for group in groups(preambles):
+            fit = fit_flaws(preambles, group)
+            sound = fit.is_preamble()
+            rows = group.rows[sound]
+            bursts.features[rows] = feature_values(fit, preambles.cfo_hz[group.rows])[sound]
+            bursts.residual[rows] = residual.residual(fit)[sound]
+            bursts.snr_db[rows] = 10 * np.log10(fit.snr[sound])
+            bursts.level_db[rows] = 10 * np.log10(preambles.power[rows])
+            bursts.noise[rows] = fit.noise[sound]
+            bursts.skipped[rows] = None
+        return bursts
+
+
+def _too_short(length: int, tuning: Tuning) -> bool:
+    return length < SHORT_FIELD * tuning.sample_rate_hz / RATE_HZ
 
 
 def _check_rate(tuning: Tuning) -> None:

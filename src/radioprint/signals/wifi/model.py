@@ -10,18 +10,31 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from radioprint.signals.wifi.waveform import PERIOD, PREAMBLE, SEAM, preamble, subcarrier_waves
+from radioprint.signals.wifi.waveform import (
+    PERIOD,
+    PREAMBLE,
+    SEAM,
+    SYMBOL,
+    preamble,
+    subcarrier_waves,
+)
 
 TERMS = ("slope", "image", "cubic", "leakage", "ramp", "settling")
 RAMP_DECAY = 8.0
 SETTLING_DECAY = 32.0
-REACHES = ((-2, 3), (-3, 8), (-5, 16), (-9, 30))
+"""The time constants of those two terms, in samples."""
+REACHES = ((-1, 2), (-3, 7), (-5, 16), (-9, 30))
 """The channel lengths on offer: earliest and latest path, in samples from the start."""
+USABLE_BEGIN = 5
+"""The first samples depend on the timing and on the antennas in use more than on the radio."""
+USABLE_END = PREAMBLE - 4
+"""Early paths bring the next symbol, and with it the message, into the last few samples."""
+
 _STEADY_FROM = 2 * PERIOD
 """The channel is estimated from here on, where the turn-on ramp cannot pass for an echo."""
-
 _OVERSAMPLING = 2
 _LOOP = 384
+"""The waves are periodic in this many samples: the preamble, then room for every echo."""
 _WEAKEST_SHAPE = 0.01
 _DAMPING = 0.03
 
@@ -47,6 +60,11 @@ class Model:
     """(coordinates, terms * samples): each term through the channel, less what `shapes` explain."""
     response: np.ndarray
     """(coordinates, subcarriers): the channel's gain at each subcarrier."""
+
+    @property
+    def has_long_symbol(self) -> bool:
+        """Whether the stretch holds enough of the long field to show every subcarrier."""
+        return self.stretch.stop - SEAM.stop >= SYMBOL
 
 
 @lru_cache(maxsize=256)

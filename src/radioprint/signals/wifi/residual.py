@@ -25,19 +25,20 @@ VALUES = 2 * (len(_SHORT) + len(_LONG) + _PERIODS)
 
 
 def residual(fit: Fit) -> np.ndarray:
-    """Relative errors in per cent, real beside imaginary: float32 (bursts, VALUES).
+    """Errors in per cent of the signal, real beside imaginary: float32 (bursts, VALUES).
 
     First comes the error of each subcarrier in the short and in the long field, which holds
     whatever distorts the waveform; then the error of the gain in each period, which holds
     whatever varies with time.
     """
+    stretch = fit.model.stretch
     power = np.abs(fit.response) ** 2
     mean_power = power.mean(axis=1, keepdims=True) + np.float32(1e-9)
     equaliser = fit.response.conj() / (power + _FADE_FLOOR * mean_power)
-    short, long = np.split(_tone_analysis()[fit.stretch], [SHORT_FIELD - fit.stretch.start])
+    short, long = np.split(_tone_analysis()[stretch], [SHORT_FIELD - stretch.start])
     by_short_tone = fit.error[:, : len(short)] @ short[:, _SHORT] * equaliser[:, _SHORT]
     by_long_tone = fit.error[:, len(short) :] @ long[:, _LONG] * equaliser[:, _LONG]
-    by_period = (fit.error * fit.signal.conj()) @ _period_means()[fit.stretch] / mean_power
+    by_period = (fit.error * fit.signal.conj()) @ _period_analysis()[stretch] / mean_power
     errors = np.ascontiguousarray(np.hstack([by_short_tone, by_long_tone, by_period]))
     return _PERCENT * errors.view(np.float32)
 
@@ -52,5 +53,7 @@ def _tone_analysis() -> np.ndarray:
 
 
 @cache
-def _period_means() -> np.ndarray:
-    return np.repeat(np.eye(_PERIODS, dtype=np.complex64), PERIOD, axis=0) / PERIOD
+def _period_analysis() -> np.ndarray:
+    """(samples, periods): sums each period, scaled to carry as much noise as a subcarrier."""
+    sums = np.repeat(np.eye(_PERIODS, dtype=np.complex64), PERIOD, axis=0)
+    return sums / (PERIOD * SHORT_FIELD) ** 0.5

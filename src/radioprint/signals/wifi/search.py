@@ -25,6 +25,7 @@ HEADLESS = "the start of the preamble is missing"
 _BLOCK_PERIODS = 1 << 14
 """13 ms."""
 _PAIR = SYMBOL + 3 * PERIOD
+"""The samples in which a long field is detected."""
 _LEAST_FOCUS = 0.7
 
 
@@ -91,4 +92,4 @@ def _focus(pairs: np.ndarray) -> np.ndarray:
     response = np.fft.fft(symbols)[:, SUBCARRIERS] * LONG_TONES
     echoes = np.abs(np.fft.ifft(response, SYMBOL)) ** 2
     within = sliding_window_view(np.hstack([echoes, echoes[:, :PERIOD]]), PERIOD, axis=1)
-    return within.sum(axis=2).max(axis=1) / echoes.sum(axis=1).clip(1e-300)
+    return within.sum(axis=2).max(axis=1) / (echoes.sum(axis=1) + np.finfo(float).tiny)

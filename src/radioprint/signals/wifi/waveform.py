@@ -34,3 +34,8 @@ def preamble(time: np.ndarray) -> np.ndarray:
     waves = subcarrier_waves(time)
     wave = np.where(time < SHORT_FIELD, waves @ SHORT_TONES, waves @ LONG_TONES)
     return wave * ((time >= 0) & (time < PREAMBLE))
+
+
+def energy(iq: np.ndarray) -> np.ndarray:
+    """The sum of squared magnitudes along the last axis."""
+    return np.vecdot(iq, iq).real
