@@ -56,6 +56,10 @@ def test_simulate_follows_its_seed_and_never_overwrites(cli, tmp_path):
         (["--signal", "raw"], "cannot simulate"),
         (["--signal", "wifi", "--sf", 9], "--sf does not apply"),
         (["--bursts", 10**9], "past the limit"),
+        (["--signal", "wifi", "--rate", "1M"], "20 MS/s"),
+        (["--signal", "generic", "--rate", "100G"], "up to 16 MS/s"),
+        (["--sf", 99], "7"),
+        (["--bandwidth", "1"], "bandwidth"),
         (["--rate", "fast"], "not a positive number"),
     ],
 )

@@ -230,6 +230,14 @@ def test_any_piece_of_a_burst_gives_finite_numbers(name, first, length, gaps):
     assert np.isfinite(bursts.features).all() and np.isfinite(bursts.residual).all()
 
 
+@pytest.mark.parametrize("level", [1.0, 1e-42])
+def test_a_noiseless_tone_of_any_level_raises_no_warning(level):
+    tone = (level * np.exp(0.37j * np.arange(333))).astype(np.complex64)
+    with np.errstate(over="raise", invalid="raise"):
+        bursts = Generic(250e3, None).measure(tone[None], Tuning(250e3))
+    assert bursts.usable[0] == (level == 1)
+
+
 def test_every_annotated_nb_iot_burst_is_usable_and_lies_in_its_band(real_data):
     (recording,) = read(real_data / "sigmf-nbiot" / "V16-beacon-NB-IoT-uplink.sigmf-meta")
     carriers_hz = measured(recording)["cfo_hz"]

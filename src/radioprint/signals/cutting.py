@@ -15,6 +15,7 @@ from radioprint.signals.screening import blank_damage, faults
 BATCH_SAMPLES = 1 << 20
 BATCH_BURSTS = 2048
 
+_PLAIN_ROW = 1 << 15  # a lone row of no more samples is taken for one burst without a look
 _WORTH_SKIPPING = 1 << 14  # samples between two annotations that cost more than a second read
 
 
@@ -49,7 +50,8 @@ def as_recorded(recording: Recording, front_end: FrontEnd, tuning: Tuning) -> Re
     count, *width = samples.shape
     if width == [1]:
         return replace(recording, samples=samples[:].reshape(-1))
-    if width and count == 1 and _is_many(row := samples[:1][0], front_end, tuning):
+    is_long_row = count == 1 and width and width[0] > min(_PLAIN_ROW, front_end.longest_cut(tuning))
+    if is_long_row and _is_many(row := samples[:1][0], front_end, tuning):
         return replace(recording, samples=row)
     return recording
 

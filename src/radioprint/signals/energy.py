@@ -155,14 +155,14 @@ def _above_floor(power: np.ndarray) -> list[Span]:
         return []
     lowest, low = _quantiles(live, 0.02, 0.1)
     # Coloured noise swings more, which shows in how far apart its two low quantiles lie.
-    swing = np.clip(1.8 * (low / lowest) ** 2.8, 2.7, 8)
+    swing = np.clip(1.8 * min(float(low) / float(lowest), 2) ** 2.8, 2.7, 8)
     threshold = min(low * swing, 12 * lowest)
     spans = _runs(pairs > 0.8 * threshold, len(power) * FRAME)
     peaks = np.maximum.reduceat(pairs, np.array([span.start // FRAME for span in spans], np.intp))
     return [
         Span(span.start, min(span.stop + FRAME, len(power) * FRAME))
         for span, peak in zip(spans, peaks, strict=True)
-        if peak > 1.4 * threshold
+        if peak > (1.4 if span.stop - span.start > 3 * FRAME else 2) * threshold
     ]
 
 

@@ -1,20 +1,22 @@
 """`simulate`: a fleet's recordings as labelled SigMF, laid out for enrolling and identifying."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 from radioprint import progress
 from radioprint.errors import InputError
 from radioprint.recordings.sigmf_writer import write_sigmf
+from radioprint.signals import Tuning, front_end_class
 from radioprint.signals.settings import own_options
 from radioprint.simulate.fleet import Fleet
 from radioprint.simulate.transmitter import Transmitter, transmitter_class
 from radioprint.text import file_stem
-from radioprint.units import Hertz, parse_hertz
+from radioprint.units import Hertz, format_hertz, parse_hertz
 
 MOST_SAMPLES_A_CAPTURE = 1 << 24
+_MOST_OVERSAMPLING = 64  # times the signal's default rate
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,20 @@ def _transmitter(
         "sample_rate_hz": parse_hertz(rate, "the sample rate"),
         "frequency_hz": parse_hertz(frequency, "the frequency"),
     }
-    return kind(**own_options(kind, tuning | options, signal))
+    model = kind(**own_options(kind, tuning | options, signal))
+    fastest_hz = _MOST_OVERSAMPLING * kind.sample_rate_hz
+    if model.sample_rate_hz > fastest_hz:
+        raise InputError(f"{signal} is simulated at up to {format_hertz(fastest_hz, 'S/s')}")
+    _require_measurable(model)
+    return model
+
+
+def _require_measurable(model: Transmitter) -> None:
+    """Let the signal's front end refuse what `enroll` would refuse afterwards."""
+    kind, settings = front_end_class(model.signal), asdict(model)
+    tuning = Tuning(settings.pop("sample_rate_hz"), settings.pop("frequency_hz"))
+    shared = {field.name: settings[field.name] for field in fields(kind) if field.name in settings}
+    kind.suited_to([], tuning, **shared)
 
 
 def _require_room(fleet: Fleet, bursts: int, folders: list[Path]) -> None:

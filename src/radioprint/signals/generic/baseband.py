@@ -62,10 +62,9 @@ def tune_in(cut: np.ndarray, rate_hz: float, channel: Channel | None) -> Baseban
 
     A burst that is too wide for `channel`, or has none, gets its own.
     """
-    live = np.flatnonzero(cut)
-    if len(live) < _LEAD:
+    live, scale = np.flatnonzero(cut), float(np.abs(cut).max())
+    if len(live) < _LEAD or scale < 1e-30:
         return None
-    scale = float(np.abs(cut).max())
     cut, pauses = _without_dc(cut[live[0] : live[-1] + 1] / np.float32(scale))
     if not len(pauses) and not is_signal(cut, lenient=True):
         return None
@@ -118,7 +117,7 @@ def _without_dc(cut: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not len(live):
         return cut, frames[:0]
     pauses = frames[(power > 0) & (power < 3 * quantile(live, 0.02))]
-    if 16 * power_of(pauses).mean() > 0.3 * live[live >= live.mean()].mean():
+    if 16 * power_of(pauses).mean() > 0.3 * live[live > 0.99 * live.mean()].mean():
         return cut, frames[:0]
     dc = pauses.mean()
     if abs(dc) ** 2 > 4 * pauses.var() / pauses.size:
@@ -148,7 +147,7 @@ def _occupied_band(cut: np.ndarray, pauses: np.ndarray) -> tuple[float, float, f
 
 
 def _noise_by_envelope(cut: np.ndarray) -> float:
-    """The noise that would explain all the envelope's swing: a bound for signals that fill the band."""
+    """The noise that would explain all the envelope's swing, for signals that fill the band."""
     power = power_of(cut)
     return float(power.mean() - max(float(power.mean() ** 2 - power.var()), 0) ** 0.5)
 

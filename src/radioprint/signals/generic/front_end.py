@@ -124,7 +124,7 @@ class Generic(FrontEnd):
         bursts.details["modulation"] = text_column(count)
         names, channel = [feature.name for feature in self.features], self._channel
         for row, cut in enumerate(cuts[:, : self.longest_cut(tuning)]):
-            if cut.any() and (burst := tune_in(cut, tuning.sample_rate_hz, channel)):
+            if burst := tune_in(cut, tuning.sample_rate_hz, channel):
                 fit = self._fit(burst, tuning)
                 traits = self._traits(burst, fit, tuning)
                 bursts.features[row] = [traits.get(name) or 0.0 for name in names]
