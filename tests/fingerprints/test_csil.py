@@ -5,13 +5,13 @@ import pytest
 import torch
 
 from radioprint.fingerprints.conflict import degree_of_conflict, similarities
-from radioprint.fingerprints.csil import Heads, Recipe, consolidated, grow
+from radioprint.fingerprints.csil import Heads, GrowthRecipe, consolidated, grow
 from radioprint.fingerprints.csil.consolidation import consolidation_loss
 from radioprint.fingerprints.csil.growth import distillation_loss
 from radioprint.fingerprints.csil.heads import cosines
 
 EXPERTS, HIDDEN, PER_STAGE = 3, 96, 5
-CSIL = Recipe(batch=25, epochs=30, learning_rate=0.05)
+CSIL = GrowthRecipe(batch_size=25, epochs=30, learning_rate=0.05)
 
 
 def seeded(seed=0):

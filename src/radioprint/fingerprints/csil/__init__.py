@@ -1,7 +1,7 @@
 """Class-incremental learning by channel separation (Liu et al.). Imports PyTorch."""
 
 from radioprint.fingerprints.csil.consolidation import consolidated
-from radioprint.fingerprints.csil.growth import Recipe, grow
+from radioprint.fingerprints.csil.growth import GrowthRecipe, grow
 from radioprint.fingerprints.csil.heads import Heads
 
-__all__ = ["Heads", "Recipe", "consolidated", "grow"]
+__all__ = ["Heads", "GrowthRecipe", "consolidated", "grow"]

@@ -1,7 +1,7 @@
 """One stage of growth, trained on the new classes' bursts alone."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -9,65 +9,96 @@ from torch.nn.functional import cross_entropy
 
 from radioprint.fingerprints.csil.consolidation import consolidation_loss
 from radioprint.fingerprints.csil.heads import Heads, class_directions, cosines, project
+from radioprint.fingerprints.recipe import Recipe
 
 
 @dataclass(frozen=True)
-class Recipe:
+class GrowthRecipe(Recipe):
     """How a stage is trained. The defaults are CSIL; its baselines switch parts off."""
 
+    epochs: int = 10
+    batch_size: int = 64
+    weight_decay: float = 0.01
+    scale: float = 5.0
+    """Logits are this multiple of the cosines."""
     channels_per_class: int = 2
     """With 0 there is no channel separation: new fingerprints share the old channels."""
     distillation: float = 0.125
+    stranger_distillation: float = 0.0
     consolidation: float = 1.0
     trains_old_fingerprints: bool = True
-    scale: float = 5.0
-    """Logits are this multiple of the cosines."""
-    epochs: int = 10
-    batch: int = 64
-    learning_rate: float = 0.01
-    momentum: float = 0.9
-    weight_decay: float = 0.01
 
 
 def grow(
-    heads: Heads, hidden: Tensor, labels: Tensor, recipe: Recipe, generator: torch.Generator
+    heads: Heads,
+    hidden: Tensor,
+    labels: Tensor,
+    recipe: GrowthRecipe,
+    generator: torch.Generator,
+    strangers: Tensor | None = None,
 ) -> Heads:
     """Add a fingerprint for each label from `heads.classes` up, and train the stage.
 
-    `hidden` is (experts, bursts, hidden). The old channels and the zeros of the fingerprints are
+    `hidden` is (experts, bursts, hidden). Distilling on `strangers`, of the same shape, keeps the
+    new channels quiet for everyone else. The old channels and the zeros of the fingerprints are
     locked, and come back bit for bit.
     """
-    old_channels = heads.channels(hidden)
-    taught = cosines(old_channels, heads.fingerprints)
-    start = _extended(heads, hidden, labels, recipe, generator)
-    unlocked = _mask(start, heads.classes, recipe)
-    first_new = heads.weight.shape[1]
-    weight, bias, free = (
-        tensor.clone().requires_grad_()
-        for tensor in (start.weight[:, first_new:], start.bias[:, first_new:], start.fingerprints)
-    )
-    optimiser = torch.optim.SGD(
-        [weight, bias, free], recipe.learning_rate, recipe.momentum, 0, recipe.weight_decay
-    )
-    for rows in _batches(len(labels), recipe, generator):
-        # Masking the value, not the gradient, keeps decay and momentum off the locked entries too.
-        fingerprints = torch.where(unlocked, free, start.fingerprints)
-        channels = torch.cat([old_channels[:, rows], project(hidden[:, rows], weight, bias)], -1)
-        logits = recipe.scale * cosines(channels, fingerprints)
-        loss = (
-            _classification_loss(logits, labels[rows])
-            + recipe.distillation * distillation_loss(logits, recipe.scale * taught[:, rows])
-            + recipe.consolidation * consolidation_loss(fingerprints, start)
-        )
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-    return replace(
-        start,
-        weight=torch.cat([heads.weight, weight.detach()], dim=1),
-        bias=torch.cat([heads.bias, bias.detach()], dim=1),
-        fingerprints=torch.where(unlocked, free.detach(), start.fingerprints),
-    )
+    stage = _Stage(heads, _extended(heads, hidden, labels, recipe, generator), recipe)
+    own = _Lesson.of(heads, hidden)
+    others = None if strangers is None else _Lesson.of(heads, strangers)
+    optimiser = recipe.optimiser(stage.parameters)
+    for _ in range(recipe.epochs):
+        for rows in recipe.batches(len(labels), generator):
+            fingerprints = stage.fingerprints()
+            logits, change = stage.respond(own, rows, fingerprints)
+            loss = _classification_loss(logits, labels[rows]) + recipe.distillation * change
+            loss += recipe.consolidation * consolidation_loss(fingerprints, stage.start)
+            if others is not None:
+                loss += recipe.stranger_distillation * stage.respond(others, rows, fingerprints)[1]
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+    return stage.result()
+
+
+class _Lesson(NamedTuple):
+    """Some bursts, and what the previous stage's heads make of them."""
+
+    hidden: Tensor
+    channels: Tensor
+    cosines: Tensor
+
+    @classmethod
+    def of(cls, heads: Heads, hidden: Tensor) -> Self:
+        channels = heads.channels(hidden)
+        return cls(hidden, channels, cosines(channels, heads.fingerprints))
+
+
+class _Stage:
+    """The part of the heads that trains: the new channels, and the fingerprints under a mask."""
+
+    def __init__(self, old: Heads, start: Heads, recipe: GrowthRecipe) -> None:
+        self.start, self._old, self._scale = start, old, recipe.scale
+        new = slice(old.weight.shape[1], None)
+        trained = start.weight[:, new], start.bias[:, new], start.fingerprints
+        self.parameters = [tensor.clone().requires_grad_() for tensor in trained]
+        self._unlocked = start.fingerprints != 0
+        self._unlocked[:, : old.classes] &= recipe.trains_old_fingerprints
+
+    def fingerprints(self) -> Tensor:
+        """Masking the value, not the gradient, keeps decay and momentum off locked entries too."""
+        return torch.where(self._unlocked, self.parameters[2], self.start.fingerprints)
+
+    def respond(self, lesson: _Lesson, rows: Tensor, fingerprints: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits of some rows, and their distillation loss."""
+        new = project(lesson.hidden[:, rows], *self.parameters[:2])
+        logits = self._scale * cosines(torch.cat([lesson.channels[:, rows], new], -1), fingerprints)
+        return logits, distillation_loss(logits, self._scale * lesson.cosines[:, rows])
+
+    @torch.no_grad()
+    def result(self) -> Heads:
+        widened = self._old.widened(*self.parameters[:2])
+        return Heads(widened.weight, widened.bias, self.fingerprints(), self.start.importance)
 
 
 def distillation_loss(logits: Tensor, taught: Tensor) -> Tensor:
@@ -81,7 +112,7 @@ def _classification_loss(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def _extended(
-    heads: Heads, hidden: Tensor, labels: Tensor, recipe: Recipe, generator: torch.Generator
+    heads: Heads, hidden: Tensor, labels: Tensor, recipe: GrowthRecipe, generator: torch.Generator
 ) -> Heads:
     """Random new channels, and each new fingerprint at its class's mean on them."""
     new_classes = range(heads.classes, max(heads.classes, int(labels.max()) + 1))
@@ -93,15 +124,3 @@ def _extended(
     bias = weight.new_zeros(shape[:2])
     directions = class_directions(project(hidden, weight, bias), labels, new_classes)
     return heads.widened(weight, bias).joined_by(directions)
-
-
-def _mask(heads: Heads, old_classes: int, recipe: Recipe) -> Tensor:
-    """Which entries of the fingerprints may train: the diagonal blocks, or only the last."""
-    unlocked = heads.fingerprints != 0
-    unlocked[:, :old_classes] &= recipe.trains_old_fingerprints
-    return unlocked
-
-
-def _batches(count: int, recipe: Recipe, generator: torch.Generator) -> Iterator[Tensor]:
-    for _ in range(recipe.epochs):
-        yield from torch.randperm(count, generator=generator).split(recipe.batch)
