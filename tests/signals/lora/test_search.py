@@ -42,6 +42,12 @@ def test_each_packet_is_found_once(rng, rate, snr_db):
         assert found.length == pytest.approx([len(each) for each in packets], abs=0.02 * symbol)
 
 
+def test_a_busy_channel_yields_no_packet_twice(rng):
+    packets = [send(frame(rng), 250e3, cfo=cfo) for cfo in rng.uniform(-5e3, 5e3, 150)]
+    iq, starts = on_air(packets, rng, 250e3, 35, gap_s=0.004)
+    assert scan(iq, 250e3).start == pytest.approx(starts, abs=2)
+
+
 def test_hops_spreading_factors_preambles_and_downlinks(rng):
     plans = [
         (7, 8, 0),

@@ -12,7 +12,7 @@ from radioprint.signals.lora.chirp import fade, phasor, ramp, sweep_cycles, upch
 
 SYMBOLS = 8
 """The symbols that are measured: a usual preamble, so that no packet's length or payload counts."""
-_BEFORE_JUMP, _AFTER_JUMP = 2, 6
+_BEFORE_JUMP, _AFTER_JUMP = 3, 12
 """Chips round each change of symbol, where filters ring and the synthesiser settles."""
 _WHOLE_SYMBOL = 0.75
 """The amplitude, relative to its fellows, below which a symbol is cut short or misread."""
@@ -55,7 +55,8 @@ class Sweeps:
         self.heard = baseband.windows(self.sampled, chips)
         ratio = self.heard * ramp(-lock.offset / chips, chips)[:, None]
         if at is None:
-            ratio[..., :_AFTER_JUMP] = ratio[..., -_BEFORE_JUMP:] = 0
+            jumps = ~lock.repeats
+            ratio[jumps, :, :_AFTER_JUMP] = ratio[jumps, :, -_BEFORE_JUMP:] = 0
         self.ratio = ratio = self.in_sweep_order(ratio)
         self.known = ratio != 0
 

@@ -27,6 +27,7 @@ class Packet:
     fit: Fits
     detector: Detector
     start: float
+    data_start: float
     stop: float
     """The end of the last symbol seen so far."""
     ended: bool = False
@@ -48,6 +49,18 @@ class Packet:
         return self.ended and not any(
             self.start < each.first and each.stop < latest for each in self.detector.sightings
         )
+
+    def supplants(self, other: "Packet") -> bool:
+        """Whether `other` is the receiver's image of this packet, or a poorer sighting of it."""
+        same_sf = self.detector.chirp.sf == other.detector.chirp.sf
+        if not same_sf or abs(self.data_start - other.data_start) > 2 * self.detector.symbol:
+            return False
+        poorer = self.shares_channel(other) and self.fit.merit[0] >= other.fit.merit[0]
+        return poorer or other.power < _GHOST_POWER * self.power
+
+    def shares_channel(self, other: "Packet") -> bool:
+        """Whether the two carriers are within half a bandwidth."""
+        return abs(self.carrier_hz - other.carrier_hz) < self.detector.chirp.bandwidth_hz / 2
 
     def follow(self, iq: np.ndarray, origin: int) -> None:
         """Extend the packet over the symbols that have arrived. A weak one may miss one."""
@@ -111,31 +124,17 @@ class PacketFinder:
             return None
         start, end = (first + chip[0] * symbol / chirp.chips for chip in (fit.start, fit.end))
         start -= symbol * max((start - sighting.first) // symbol, 0)  # a long preamble
-        return Packet(
-            fit, detector, max(start, 0), end + (SYNC_SYMBOLS + DELIMITER_SYMBOLS) * symbol
-        )
+        data_start = end + (SYNC_SYMBOLS + DELIMITER_SYMBOLS) * symbol
+        return Packet(fit, detector, max(start, 0), data_start, stop=data_start)
 
     def _admit(self, packet: Packet) -> None:
-        """Keep one of two sightings of a packet, and the packet itself rather than its ghost."""
-        for other in list(self._open):
-            if abs(other.start - packet.start) < 4 * packet.detector.symbol:
-                weaker, stronger = sorted((other, packet), key=lambda each: each.power)
-                same_sf = other.detector.chirp.sf == packet.detector.chirp.sf
-                ghost = weaker.power < _GHOST_POWER * stronger.power
-                if same_sf and (ghost or _share_channel(other, packet)):
-                    if weaker is packet:
-                        return
-                    self._open.remove(other)
-        self._open.append(packet)
+        if not any(other.supplants(packet) for other in self._open):
+            self._open = [other for other in self._open if not packet.supplants(other)] + [packet]
 
     def _part_neighbours(self) -> None:
         """End a packet where the next begins, since a preamble passes for more of its symbols."""
         for packet in self._open:
             for later in self._open:
-                follows = later.detector is packet.detector and _share_channel(later, packet)
+                follows = later.detector is packet.detector and later.shares_channel(packet)
                 if follows and packet.start < later.start < packet.stop:
                     packet.stop, packet.ended = later.start, True
-
-
-def _share_channel(one: Packet, other: Packet) -> bool:
-    return abs(one.carrier_hz - other.carrier_hz) < one.detector.chirp.bandwidth_hz / 2

@@ -148,7 +148,15 @@ def _channel_shapes(chips: int) -> np.ndarray:
 
 @cache
 def _smoother(chips: int) -> np.ndarray:
-    """Averages a sweep of any length into the same overlapping, tapered stretches of the band."""
+    """Averages a sweep of any length into the same overlapping, tapered stretches of the band.
+
+    It first takes out the channel's shapes once more, under fixed weights: the fit's own weights
+    have gaps where the symbols change, so the traces that it leaves would follow the message.
+    """
     centres = np.linspace(-0.36, 0.36, PROFILE_POINTS)
     bumps = np.exp(-0.5 * ((sweep_frequency(chips)[:, None] - centres) / 0.016) ** 2)
-    return (bumps / bumps.sum(axis=0) * taper(chips)[:, None]).astype(np.complex64)
+    bumps *= taper(chips)[:, None] / bumps.sum(axis=0)
+    shapes = _channel_shapes(chips).real
+    weighted = shapes * taper(chips)
+    channel = np.linalg.solve(weighted @ shapes.T, weighted).T @ (shapes @ bumps)
+    return (bumps - channel).astype(np.complex64)
