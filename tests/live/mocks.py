@@ -14,7 +14,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 LOOPBACK = "127.0.0.1"
-PATIENCE_S = 60
+PATIENCE_S = 30
 GREETING = struct.pack(">4sII", b"RTL0", 5, 29)
 
 
