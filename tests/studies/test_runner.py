@@ -5,6 +5,8 @@ import pytest
 
 from radioprint.fingerprints.recipe import Recipe
 from radioprint.studies.job import Job, Keys
+from radioprint.studies.open_set.jobs import Problem, run_experts
+from radioprint.studies.open_set.method import Setup
 from radioprint.studies.runner import Runner
 
 calls = []
@@ -70,3 +72,16 @@ def test_results_are_plain_json(tmp_path):
     assert json.loads((tmp_path / "results.json").read_text()) == {
         "rows": [{"ccr": 0.5, "at": [1, 0]}]
     }
+
+
+def test_worker_processes_give_the_results_of_one(tmp_path):
+    inputs = np.random.default_rng(0).standard_normal((600, 2, 256), np.float32)
+    shared = {
+        "setup": Setup(2, (2, 256), "compact", Recipe(epochs=1)),
+        "problem": Problem(inputs, np.arange(600) % 2, inputs[:9]),
+        "device": "cpu",
+    }
+    jobs = [Job("expert", run_experts, {"seeds": [seed]} | shared) for seed in (0, 1)]
+    one, two = (Runner(tmp_path / str(count), workers=count).run(jobs) for count in (1, 2))
+    for first, second in zip(one, two, strict=True):
+        np.testing.assert_array_equal(first["logits"], second["logits"])

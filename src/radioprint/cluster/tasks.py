@@ -2,11 +2,13 @@
 
 import logging
 import os
+import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import islice
 from typing import Any, TypeVar
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 from radioprint.errors import InputError, RadioprintError
 
@@ -17,6 +19,7 @@ except ModuleNotFoundError as error:
 
 Outcome = TypeVar("Outcome")
 
+_KNOCK_S = 10
 _RETRIES = 5
 _WAITING_PER_CORE = 2
 
@@ -32,8 +35,9 @@ def connected(address: str) -> Iterator[None]:
         return
     with kept_to_this_machine() if address == "local" else nullcontext():
         try:
+            _knock(address)
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, ValueError) as error:
+        except (OSError, ValueError) as error:
             raise InputError(
                 f"no Ray cluster answers at {address}; give its HOST:PORT, or 'local' to start one"
             ) from error
@@ -88,6 +92,15 @@ def spread(
         outcome = _outcome(ready)
         pending += islice(submitted, 1)
         yield outcome
+
+
+def _knock(address: str) -> None:
+    """Ray itself would keep trying a wrong address for minutes."""
+    if address not in ("local", "auto"):
+        url = urlsplit(address if "://" in address else f"//{address}")
+        if not url.hostname or not url.port:
+            raise ValueError("no host and port")
+        socket.create_connection((url.hostname, url.port), _KNOCK_S).close()
 
 
 def _outcome(handle: Any) -> Any:

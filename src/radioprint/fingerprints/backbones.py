@@ -32,7 +32,8 @@ class Backbone(nn.Module):
 def resnext50(channels: int = 2) -> Backbone:
     """The IncOS-RFFI paper's network: ResNeXt-50 (32x4d) in one dimension."""
     stem = [*normed_conv(channels, 64, 7, stride=2), nn.ReLU(), nn.MaxPool1d(3, 2, padding=1)]
-    widths, stages, incoming = (256, 512, 1024, 2048), [], 64
+    stages: list[nn.Module] = []
+    widths, incoming = (256, 512, 1024, 2048), 64
     for width, blocks, stride in zip(widths, (3, 4, 6, 3), (1, 2, 2, 2), strict=True):
         first = _Bottleneck(incoming, width, stride)
         rest = [_Bottleneck(width, width, 1) for _ in range(blocks - 1)]

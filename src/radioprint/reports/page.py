@@ -4,7 +4,7 @@ import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import jinja2
 import numpy as np
@@ -26,7 +26,7 @@ class Table:
     caption: str = ""
 
 
-Block = str | Table | go.Figure
+Block: TypeAlias = str | Table | go.Figure
 """A paragraph, a table or a figure. All text is plain: markup is shown, not obeyed."""
 
 

@@ -59,7 +59,8 @@ def test_a_preset_splits_at_random_and_tests_every_unknown_burst():
 
 def test_a_lone_capture_is_split_in_time_with_a_warning(caplog):
     parts = split(data_set(days=("1",), receivers=("a",)), Settings(), seed=0)
-    assert set(parts.test % 10) == {8, 9}
+    assert set(parts.test[parts.test_labels != UNKNOWN] % 10) == {8, 9}
+    assert np.count_nonzero(parts.test_labels == UNKNOWN) == 20
     assert "one capture" in caplog.text
 
 
@@ -87,3 +88,4 @@ def test_every_preset_has_the_papers_row_for_every_method():
     assert len(PRESETS) == 7
     assert all(preset.published("main", name) for preset in PRESETS.values() for name in methods)
     assert PRESETS["oracle"].published("main", "ARPL") == {"ccr": 0.9847, "auroc": 0.7604}
+    assert PRESETS["wisig-manytx"].published("5_experts", "Decision entropy")["oscr"] == 0.872

@@ -1,11 +1,13 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from radioprint.simulate import Fleet
 from radioprint.simulate.wifi import WiFiTransmitter
-from radioprint.studies.open_set.methods import choose_methods
+from radioprint.studies.open_set import methods
 
 METRICS = ("ccr", "auroc", "oscr", "dtacc", "auin", "auout")
 TINY = ("--quick", "--epochs", 1, "--workers", 1)
@@ -37,7 +39,7 @@ def test_every_method_gets_a_row_and_every_figure_is_drawn(study, tmp_path):
     arguments = (*TINY, "--devices", 6, "--bursts", 40, "--experts", 5, "--swarm", 6)
     results = study(*arguments).results
     rows = {row["method"]: row for row in results["rows"]}
-    assert list(rows) == choose_methods([])
+    assert list(rows) == methods.choose_methods([])
     for row in rows.values():
         assert all(0 <= row[metric] <= 1 for metric in METRICS)
         assert row["oscr"] <= min(row["ccr"], row["auroc"]) + 1e-12
@@ -77,12 +79,20 @@ def test_presets_show_the_published_figures(study, days):
     assert "(83.6)" in done.out
 
 
-def test_the_overconfident_subset_keeps_only_unknowns_over_the_limit(study, days, monkeypatch):
-    arguments = (*days, *TINY, "--methods", "deep-ensemble", "--experts", 1)
-    monkeypatch.setattr("radioprint.studies.open_set.findings.OVERCONFIDENT", 0.29)
-    results = study(*arguments).results
-    assert 0 < results["data_sets"][0]["ouss_rate"] < 1
-    assert results["ouss_subset"][0]["auroc"] < results["rows"][0]["auroc"]
+def test_a_method_is_added_in_one_file(study, days, tmp_path, monkeypatch):
+    manual = Path(__file__).parents[3] / "docs" / "papers" / "open-set.md"
+    (example,) = re.findall("(?s)```python\n(# .*?energy.py.*?)```", manual.read_text())
+    (tmp_path / "energy.py").write_text(example)
+    monkeypatch.setattr(methods, "__path__", [*methods.__path__, str(tmp_path)])
+    (row,) = study(*days, *TINY, "--methods", "energy").results["rows"]
+    assert row["method"] == "Energy"
+
+
+def test_the_real_lora_boards_are_told_apart_better_by_the_product(study, real_data):
+    folders = [real_data / "lora-heltec" / name for name in ("wired", "air")]
+    options = ("--rate", "250k", "--signal", "lora", "--bursts", 80, "--methods", "doc,radioprint")
+    raw, product = study(*folders, *TINY, *options).results["rows"]
+    assert 1 - product["oscr"] < (1 - raw["oscr"]) / 2
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ class Corpus:
         recordings, first = [], 0
         for (source, capture, _, label), run in groupby(keys):
             rows = slice(first, first := first + len(list(run)))
-            cuts = np.stack(self.cut[rows])
+            cuts = np.stack(list(self.cut[rows]))
             if len(cuts) == 1:  # A longer lone row would be searched, not taken as one burst.
                 cuts = cuts[:, : front_end.longest_cut(tuning_of(source, front_end))]
             recording = Recording(

@@ -11,12 +11,10 @@ from radioprint.fingerprints.votes import entropy_bound
 from radioprint.metrics import open_set_metrics
 from radioprint.studies.job import Result
 from radioprint.studies.open_set.data_sets import DataSet
-from radioprint.studies.open_set.jobs import as_result
-from radioprint.studies.open_set.methods import ENSEMBLE_RULES
 from radioprint.studies.open_set.parts.committee import Committee
 from radioprint.studies.open_set.settings import Settings
 from radioprint.studies.open_set.splits import Split
-from radioprint.studies.open_set.trial import Outcome
+from radioprint.studies.open_set.trial import Outcome, ruled
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +23,8 @@ LOW_CONFIDENCE = 0.8
 _COMMITTEE_SIZES = (1, 2, 3, 5, 10, 20, 50)
 
 Row = dict[str, Any]
+_Case = tuple[Outcome, dict[str, Result], np.ndarray]
+"""One seed's outcome, each method's decision, and a mask of the bursts that count as unknown."""
 
 
 @dataclass(frozen=True)
@@ -43,34 +43,24 @@ def find(
 ) -> Findings:
     """Measure every method, the ablations and the paper's further statistics."""
 
-    def row(table: str, method: str, each_seed: list[Row], **more: Any) -> Row:
-        published = data_set.preset and data_set.preset.published(table, method)
-        head = {"method": method, "data_set": data_set.name, **more}
-        return head | _averaged(each_seed) | ({"published": published} if published else {})
+    def table(name: str, cases: Sequence[_Case]) -> list[Row]:
+        return _table(data_set, name, cases, settings.trapezoid)
 
-    def measured(decision: Result, outcome: Outcome, unknown: np.ndarray) -> Row:
-        return _measure(decision, outcome, unknown, settings.trapezoid)
-
-    methods = list(outcomes[0].decisions)
-    rows = [
-        row("main", name, [measured(o.decisions[name], o, ~o.known) for o in outcomes])
-        for name in methods
-    ]
+    summary = _describe(data_set, split)
+    rows = table("main", [(each, each.decisions, ~each.known) for each in outcomes])
     voted = [(each, each.committee) for each in outcomes if each.committee]
-    subsets = [(o, ~o.known & (confidence(c) > OVERCONFIDENT)) for o, c in voted]
-    subsets = [(outcome, subset) for outcome, subset in subsets if subset.any()]
-    ouss_subset = [
-        row("ouss_subset", name, [measured(o.decisions[name], o, subset) for o, subset in subsets])
-        for name in (methods if subsets else [])
-    ]
-    by_experts = []
-    for size in committee_sizes(settings.experts) if voted else []:
-        smaller = [(outcome, committee.first(size)) for outcome, committee in voted]
-        for name, rule in ENSEMBLE_RULES.items():
-            each_seed = [measured(as_result(rule(c)), o, ~o.known) for o, c in smaller]
-            by_experts.append(row("five_experts" * (size == 5), name, each_seed, experts=size))
-    statistics = _averaged([_vote_statistics(o.known, c) for o, c in voted]) if voted else {}
-    return Findings(_describe(data_set, split) | statistics, rows, ouss_subset, by_experts)
+    if not voted:
+        return Findings(summary, rows, [], [])
+
+    subsets, by_experts = [], []
+    for outcome, committee in voted:
+        if (subset := ~outcome.known & (confidence(committee) > OVERCONFIDENT)).any():
+            subsets.append((outcome, outcome.decisions, subset))
+    for size in committee_sizes(settings.experts):
+        cases = [(each, ruled(committee.first(size)), ~each.known) for each, committee in voted]
+        by_experts += [row | {"experts": size} for row in table(f"{size}_experts", cases)]
+    summary |= _averaged([_vote_statistics(each.known, committee) for each, committee in voted])
+    return Findings(summary, rows, table("ouss_subset", subsets), by_experts)
 
 
 def confidence(committee: Committee) -> np.ndarray:
@@ -78,9 +68,27 @@ def confidence(committee: Committee) -> np.ndarray:
     return committee.first(1).mean_softmax.amax(dim=1).numpy()
 
 
+def ouss_rate(unknowns_confidence: np.ndarray) -> float:
+    """The share of unknowns on which a network is overconfident."""
+    return float(np.mean(unknowns_confidence > OVERCONFIDENT))
+
+
 def committee_sizes(experts: int) -> list[int]:
     """The numbers of experts that are compared."""
     return [*(size for size in _COMMITTEE_SIZES if size < experts), experts]
+
+
+def _table(data_set: DataSet, name: str, cases: Sequence[_Case], trapezoid: bool) -> list[Row]:
+    rows = []
+    for method in cases[0][1] if cases else ():
+        each_seed = [
+            _measure(decisions[method], outcome, unknown, trapezoid)
+            for outcome, decisions, unknown in cases
+        ]
+        rows.append({"method": method, "data_set": data_set.name} | _averaged(each_seed))
+        if data_set.preset and (published := data_set.preset.published(name, method)):
+            rows[-1]["published"] = published
+    return rows
 
 
 def _measure(decision: Result, outcome: Outcome, unknown: np.ndarray, trapezoid: bool) -> Row:
@@ -108,7 +116,7 @@ def _vote_statistics(known: np.ndarray, committee: Committee) -> Row:
     vote, experts, first = committee.vote, len(committee.logits), confidence(committee)
     slack = vote.entropy - entropy_bound(vote.agreement, experts)
     return {
-        "ouss_rate": np.mean(first[~known] > OVERCONFIDENT),
+        "ouss_rate": ouss_rate(first[~known]),
         "low_confidence_rate": np.mean(first[known] < LOW_CONFIDENCE),
         "unanimous_knowns": np.mean(vote.agreement[known] == experts),
         "unanimous_unknowns": np.mean(vote.agreement[~known] == experts),

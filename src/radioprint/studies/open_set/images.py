@@ -102,7 +102,7 @@ class _Inert:
     def __setstate__(self, state: Any) -> None:
         self._parts = state
 
-    def content(self) -> bytes:
+    def content(self) -> bytes | bytearray:
         """The bytes of the array that this stands for."""
         return max((part for part in self._parts if isinstance(part, bytes | bytearray)), key=len)
 

@@ -30,7 +30,7 @@ class Preset:
         return [each for each in recordings if re.search(self.part, each.file)] or recordings
 
     def published(self, table: str, method: str) -> dict[str, float] | None:
-        """A row of the paper, as fractions; `table` is main, ouss_subset or five_experts."""
+        """A row of the paper, as fractions; `table` is main, ouss_subset or 5_experts."""
         return _published().get((self.name, table, method))
 
 

@@ -1,12 +1,11 @@
 """The sections of the report on one data set."""
 
-import numpy as np
 
 from radioprint.reports.page import Block, Section, percent
 from radioprint.studies.job import Result
 from radioprint.studies.open_set import figures
 from radioprint.studies.open_set.claims import claims_table, product_remark
-from radioprint.studies.open_set.findings import LOW_CONFIDENCE, OVERCONFIDENT, Findings
+from radioprint.studies.open_set.findings import LOW_CONFIDENCE, OVERCONFIDENT, Findings, ouss_rate
 from radioprint.studies.open_set.settings import Settings
 from radioprint.studies.open_set.tables import metrics_table, thresholds_table
 from radioprint.studies.open_set.trial import Outcome, Trial
@@ -27,7 +26,7 @@ def sections_of(
     if committee is None or images is None:
         return [Section(f"{name}: results", results)]
 
-    image_rate = float(np.mean(images["unknown"] > OVERCONFIDENT))
+    image_rate = ouss_rate(images["unknown"])
     overconfidence: list[Block] = [
         _overconfidence(trial, findings, images["name"], image_rate),
         figures.confidence_density(known, committee, images),

@@ -50,7 +50,7 @@ def split(data_set: DataSet, settings: Settings, seed: int) -> Split:
         for device in known:
             tested[rows[device]] = rng.permutation(_last(np.arange(len(rows[device])), share))
     elif kind == "capture":
-        tested = _last_captures(corpus, rows, share)
+        tested = _last_captures(corpus, rows, known, share)
     else:
         tested = _last_of_kind(data_set, kind, share)
 
@@ -95,17 +95,18 @@ def _last(values: np.ndarray, share: float, order: list | None = None) -> np.nda
     return np.array([value in last for value in values.tolist()])
 
 
-def _last_captures(corpus: Corpus, rows: dict[str, np.ndarray], share: float) -> np.ndarray:
-    tested, lone = np.zeros(len(corpus), bool), 0
-    for own in rows.values():
-        several = len(set(corpus.capture[own])) > 1
-        tested[own] = _last(corpus.capture[own] if several else own, share)
-        lone += not several
+def _last_captures(
+    corpus: Corpus, rows: dict[str, np.ndarray], known: list[str], share: float
+) -> np.ndarray:
+    tested = np.zeros(len(corpus), bool)
+    lone = {device for device in known if len(set(corpus.capture[rows[device]])) == 1}
+    for device, own in rows.items():
+        tested[own] = _last(own if device in lone else corpus.capture[own], share)
     if lone:
         logger.warning(
-            "%d devices have one capture, so its last bursts are tested; that flatters every "
-            "method that learns the channel",
-            lone,
+            "%d of the known devices have one capture, so its last bursts are tested; that "
+            "flatters every method that learns the channel",
+            len(lone),
         )
     return tested
 

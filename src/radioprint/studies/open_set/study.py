@@ -5,11 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from radioprint.studies.job import Job
 from radioprint.studies.open_set.data_sets import DataSet, load_data_sets
-from radioprint.studies.open_set.findings import OVERCONFIDENT, find
+from radioprint.studies.open_set.findings import find, ouss_rate
 from radioprint.studies.open_set.images import load_images, run_images
 from radioprint.studies.open_set.methods import ENSEMBLE_RULES, choose_methods
 from radioprint.studies.open_set.report import sections_of
@@ -46,10 +44,9 @@ def run_open_set(
     done = runner.run(jobs)
 
     results: dict[str, Any] = {"settings": _stated(settings, runner.device), "data_sets": []}
-    seen = done[-1] | {"name": pictures.name} if voting else None
+    seen = dict(done[-1], name=pictures.name) if voting else None
     if seen:
-        rate = np.mean(seen["unknown"] > OVERCONFIDENT)
-        results["images"] = {"data_set": pictures.name, "ouss_rate": float(rate)}
+        results["images"] = {"data_set": pictures.name, "ouss_rate": ouss_rate(seen["unknown"])}
     sections, waiting = [], iter(done)
     for trials, each_seed in zip(studied, plans, strict=True):
         outcomes = [

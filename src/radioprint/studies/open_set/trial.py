@@ -99,8 +99,7 @@ class Trial:
             logits = np.concatenate([result["logits"] for result in experts])
             committee = Committee(torch.from_numpy(logits))
             seconds = sum(result["seconds"] for result in experts)
-            for name, rule in ENSEMBLE_RULES.items():
-                decisions[name] = as_result(rule(committee)) | {"seconds": seconds}
+            decisions |= {name: d | {"seconds": seconds} for name, d in ruled(committee).items()}
             more = [each["logits"] for name, each in results.items() if name.startswith("swarm-")]
             votes = np.concatenate([logits[:, self._swarm_rows], *more]).argmax(axis=2).tolist()
         decisions = {name: decisions[name] for name in self._methods}
@@ -124,6 +123,11 @@ class Trial:
             "options": options | dict(self.data_set.signal_options),
         }
         return Job(PRODUCT, run_product, arguments)
+
+
+def ruled(committee: Committee) -> dict[str, Result]:
+    """The decision of each method that reads the independent experts."""
+    return {name: as_result(rule(committee)) for name, rule in ENSEMBLE_RULES.items()}
 
 
 def _measurements(corpus: Corpus, train: np.ndarray) -> np.ndarray:

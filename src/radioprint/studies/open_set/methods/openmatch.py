@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from radioprint.studies.open_set.method import Decision, Method, Setup, descend
 
+_INLIER = 0.5
 _LARGEST_SHIFT = 4
 _WEAK_NOISE, _STRONG_NOISE = 0.03, 0.2
 
@@ -52,7 +53,7 @@ def inlier_decision(logits: Tensor, pairs: Tensor) -> Decision:
     """The closed head names a class, and that class's own head says whether to believe it."""
     label = logits.argmax(dim=1)
     score = pairs.double().softmax(dim=1)[:, 1].gather(1, label[:, None])[:, 0]
-    return Decision(label, score, accepted=score > 0.5)
+    return Decision(label, score, accepted=score > _INLIER)
 
 
 def labelled_loss(logits: Tensor, pairs: Tensor, y: Tensor) -> Tensor:
@@ -70,5 +71,6 @@ def unlabelled_loss(first: Tensor, second: Tensor) -> Tensor:
 
 def fixmatch_loss(weak_logits: Tensor, weak_pairs: Tensor, strong_logits: Tensor) -> Tensor:
     """Give an inlier's strong view the label of its weak view."""
-    label, _, inlier = inlier_decision(weak_logits.detach(), weak_pairs.detach())
+    label, score, _ = inlier_decision(weak_logits.detach(), weak_pairs.detach())
+    inlier = score > _INLIER
     return (functional.cross_entropy(strong_logits, label, reduction="none") * inlier).mean()
