@@ -71,6 +71,16 @@ def test_a_change_of_header_does_not_make_the_residual_noisier(cuts, lora):
     assert eigh(changed, usual + 1e-4 * usual.diagonal().mean() * np.eye(64))[0].max() < 2.5**2
 
 
+@pytest.mark.parametrize("shift_hz", [300, 907, -2500])
+def test_a_dc_block_that_has_been_shifted_makes_a_burst_count_as_noisy(cuts, lora, shift_hz):
+    rows = np.vstack([board[::25] for board in cuts["wired"]])
+    plain = lora.measure(rows, TUNING)
+    shifted = lora.measure(mix_down(rows, -shift_hz, 250e3), TUNING)
+    assert shifted.features[:, 0] - plain.features[:, 0] == pytest.approx(shift_hz, abs=3)
+    assert plain.noise == pytest.approx(10 ** (-plain.snr_db / 10))
+    assert np.median(shifted.noise / plain.noise) > 30
+
+
 def test_upsampled_and_retuned_cuts_give_the_same_offsets(cuts, lora):
     rows = np.vstack([board[::50] for board in cuts["wired"]])
     wide = mix_down(resample(rows, 250e3, 1e6), 100e3, 1e6)

@@ -40,6 +40,8 @@ class Fits:
     power: np.ndarray
     snr: np.ndarray
     """Within the signal's bandwidth."""
+    stray: np.ndarray
+    """The power of an unexplained narrow line, relative to the signal's."""
     image: np.ndarray
     leak: np.ndarray
     profile: np.ndarray
@@ -148,6 +150,7 @@ def _fit(baseband: Baseband, chirp: Chirp, lock: Lock, plausible: np.ndarray) ->
         doubt_hz=np.zeros(len(baseband)),
         power=match.power * baseband.scale**2,
         snr=baseband.noise_bandwidth / shape.noise,
+        stray=shape.stray,
         image=mirrored(shape.image),
         leak=mirrored(shape.leak),
         profile=mirrored(shape.profile),

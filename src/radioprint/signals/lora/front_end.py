@@ -22,6 +22,8 @@ from radioprint.units import format_hertz
 _USUAL_FREQUENCY_HZ = 900e6
 _ROOM_FOR_ONE_PACKET = 24
 """Symbols of the quickest kind. No two packets fit into a file of this length."""
+_STRAY_HARM = 64
+"""A line in 2 of 128 bins upsets the shape as much as this many times its power in noise."""
 _BLOCK_S = 0.03
 _BATCH_SAMPLES = 1 << 16
 """Rows are measured in batches of about this size, which stay in the processor's cache."""
@@ -171,7 +173,7 @@ class LoRa(FrontEnd):
             residual=np.concatenate([fits.profile.real, fits.profile.imag], axis=1),
             snr_db=10 * np.log10(snr),
             level_db=10 * np.log10(np.where(found, fits.power, 1)),
-            noise=SYMBOLS / duration / snr,
+            noise=SYMBOLS / duration / snr + _STRAY_HARM * fits.stray,
             claimed=text_column(len(start)),
             skipped=text_column(len(start)),
             details={

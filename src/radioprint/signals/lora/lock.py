@@ -1,7 +1,7 @@
 """What synchronisation knows about a burst, and the burst with all of that taken out."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -73,13 +73,18 @@ class Sweeps:
         strength = np.abs(self.gains)
         self.present = strength > _WHOLE_SYMBOL * np.sort(strength, axis=1)[:, -3, None]
 
+    @cached_property
+    def used(self) -> np.ndarray:
+        """The chips that are fit to measure."""
+        return self.known & self.present[..., None]
+
     def in_sweep_order(self, windows: np.ndarray) -> np.ndarray:
         """Turn windows that are in order of time."""
-        chips, symbols = self.lock.chips, self.lock.symbols
-        if not symbols.any():
-            return windows
-        turns = sliding_window_view(np.concatenate([windows, windows], axis=2), chips, axis=2)
-        return turns[np.arange(len(symbols))[:, None], np.arange(SYMBOLS), chips - symbols]
+        return _rolled(windows, self.lock.symbols)
+
+    def in_time_order(self, sweeps: np.ndarray) -> np.ndarray:
+        """Turn them back."""
+        return _rolled(sweeps, -self.lock.symbols % self.lock.chips)
 
     def tilts(self) -> np.ndarray:
         """How much each sweep changes across the band: in amplitude (real) and radians."""
@@ -118,6 +123,15 @@ def sweep_frequency(chips: int) -> np.ndarray:
 def taper(chips: int) -> np.ndarray:
     """Weights along a sweep that leave out its ends, which show the receiver's filter."""
     return fade(sweep_frequency(chips), 0.22, 0.42)
+
+
+def _rolled(windows: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """`numpy.roll` with a shift for each window."""
+    if not shifts.any():
+        return windows
+    rows, count, chips = windows.shape
+    turns = sliding_window_view(np.concatenate([windows, windows], axis=2), chips, axis=2)
+    return turns[np.arange(rows)[:, None], np.arange(count), chips - shifts]
 
 
 def _line(values: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,22 +5,13 @@ from functools import cache
 
 import numpy as np
 
-from radioprint.signals.lora.chirp import phasor, power, ramp
+from radioprint.signals.lora.chirp import phasor, power
+from radioprint.signals.lora.faults import channel_shapes, fit_faults
 from radioprint.signals.lora.lock import SYMBOLS, Sweeps, sweep_frequency, taper
 
 PROFILE_POINTS = 32
-_CHANNEL_DEGREE = 3
-"""A channel is this smooth across one LoRa bandwidth, so such shapes are not the transmitter's."""
-_IMAGE, _LEAK, _DC = range(3)
-_DC_BLOCK = np.arange(3, 7)
-_TERMS = _DC_BLOCK[-1] + 1 + _CHANNEL_DEGREE + 1
-_LEAK_DAMPING = 0.25
-"""A carrier near the receiver's 0 Hz can hardly be told from DC. This lets the DC take both."""
-_LEAST_RINGING = 0.08
-"""The amplitude, relative to the signal's, below which no DC block is taken to be there."""
-_ROWS_IN_CACHE = 4
-_DC_REACH = 0.7
-"""Farther than this many bandwidths from the carrier, the receiver's 0 Hz is filtered out."""
+_LINE_POINTS = 2 * SYMBOLS
+"""Two bins of a whole burst's spectrum: the width of a DC block's ringing."""
 
 
 @dataclass(frozen=True)
@@ -28,108 +19,48 @@ class Shape:
     """The flaws of each row, relative to its carrier's amplitude and phase."""
 
     image: np.ndarray
-    """The share of the ideal waveform's conjugate."""
     leak: np.ndarray
-    """The unmodulated carrier."""
     profile: np.ndarray
     """(rows, PROFILE_POINTS): the error along the sweep that no channel, image or leak explains."""
     noise: np.ndarray
     """The power of what does not repeat from sweep to sweep."""
+    stray: np.ndarray
+    """The power of a narrow line that the fit has no term for."""
     offset: np.ndarray
     """The carrier in bins, now that the receiver's faults cannot pull it."""
 
 
 def measure_shape(sweeps: Sweeps, receiver_dc: np.ndarray) -> Shape:
-    """Fit transmitter, channel and receiver at once to well-locked sweeps, by least squares.
-
-    `receiver_dc` is where the receiver's 0 Hz lies, in bins.
-    """
-    rows, chips = len(receiver_dc), sweeps.lock.chips
-    used = sweeps.known & sweeps.present[..., None]
-    terms = np.empty((rows, _TERMS + 1, SYMBOLS, chips), np.complex64)
-    _fill_terms(terms, sweeps, receiver_dc)
-    error = terms[:, -1]
-    np.multiply(sweeps.ratio, (sweeps.present / (sweeps.gains + 1e-30))[..., None], out=error)
-
-    flat = terms.reshape(rows, _TERMS + 1, -1)
-    fitted = _solve(_normal_equations(flat, (used * taper(chips)).reshape(rows, 1, -1)))
-    error -= (fitted[:, None] @ flat[:, :-1]).reshape(error.shape)
-    error *= used
-
+    """Measure well-locked sweeps; `receiver_dc` is where the receiver's 0 Hz lies, in bins."""
+    faults = fit_faults(sweeps, receiver_dc)
+    error, used, chips = faults.error, sweeps.used, sweeps.lock.chips
     repeating = error.sum(axis=1) / np.maximum(used.sum(axis=1, dtype=np.float32), 1)
     noise = _typical_power(error - repeating[:, None], used)
     symbols = np.maximum(sweeps.present.sum(axis=1), 2)
     gains = sweeps.gains * (1 + error @ taper(chips) / (sweeps.weight + 1))
     return Shape(
-        image=fitted[:, _IMAGE],
-        leak=fitted[:, _LEAK] * (1 + _LEAK_DAMPING),
+        image=faults.image,
+        leak=faults.leak,
         profile=repeating @ _smoother(chips),
         noise=noise * symbols / (symbols - 1),
+        stray=_stray_power(sweeps, error),
         offset=sweeps.offset_from(gains),
     )
 
 
-def _fill_terms(terms: np.ndarray, sweeps: Sweeps, receiver_dc: np.ndarray) -> None:
-    """Write what a unit of each fault adds to the sweeps."""
-    chips = sweeps.lock.chips
-    np.square(sweeps.undo, out=terms[:, _IMAGE])
-    terms[:, _LEAK] = sweeps.undo
-    terms[:, _DC_BLOCK[-1] + 1 : _TERMS] = _channel_shapes(chips)[:, None]
+def _stray_power(sweeps: Sweeps, error: np.ndarray) -> np.ndarray:
+    """How far the strongest narrow line stands out of each row's error.
 
-    apart = (receiver_dc - sweeps.lock.offset) / chips
-    start = phasor(apart[:, None] * sweeps.sampled - np.angle(sweeps.gains) / (2 * np.pi))
-    start *= np.abs(apart[:, None]) < _DC_REACH
-    tone = sweeps.in_sweep_order(ramp(apart, chips)[:, None] * start[..., None])
-    dc = np.multiply(tone, sweeps.undo, out=terms[:, _DC])
-    time = np.linspace(-1, 1, SYMBOLS * chips, dtype=np.float32).reshape(1, SYMBOLS, chips)
-    time = sweeps.in_sweep_order(time.repeat(len(terms), axis=0))
-    once, twice = map(sweeps.in_sweep_order, _integrals(sweeps, receiver_dc))
-    for term, course in zip(_DC_BLOCK, (once, twice, time, time**2), strict=True):
-        np.multiply(dc, course, out=terms[:, term])
-
-
-def _integrals(sweeps: Sweeps, receiver_dc: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first two integrals of what the receiver gave out, in order of time.
-
-    Many receivers block DC with a filter that rings each time a sweep crosses 0 Hz, which looks
-    like a leak that changes with the payload. A high-pass of second order takes away shares of
-    these two. The powers of time stand in for their unknown constants.
+    It may be an interferer, or a DC block that offset tuning or a later shift has moved off 0 Hz.
     """
-    rows, _, chips = shape = sweeps.heard.shape
-    unit = 1 / (np.abs(sweeps.gains).max(axis=1, keepdims=True) * chips**0.5 + 1e-30)
-    start = phasor(-receiver_dc[:, None] / chips * sweeps.sampled) * unit.astype(np.float32)
-    received = sweeps.heard * ramp(-receiver_dc / chips, chips)[:, None]
-    received *= start[..., None]
-    once = received.reshape(rows, -1).cumsum(axis=1)
-    once -= once.mean(axis=1, keepdims=True)
-    return once.reshape(shape), once.cumsum(axis=1).reshape(shape) * np.float32(1 / chips)
-
-
-def _normal_equations(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted products of all terms but the last with every term."""
-    conjugating = (weights * np.complex64(1 - 1j)).view(np.float32)  # scales I and negates Q
-    products = []
-    for first in range(0, len(terms), _ROWS_IN_CACHE):
-        rows = slice(first, first + _ROWS_IN_CACHE)
-        weighted = terms[rows, :-1].view(np.float32) * conjugating[rows]
-        products.append(weighted.view(np.complex64) @ terms[rows].transpose(0, 2, 1))
-    return np.concatenate(products)
-
-
-def _solve(products: np.ndarray) -> np.ndarray:
-    """Solve normal equations, which come with their right-hand side as a last column.
-
-    The DC block's terms stay only where it plainly rings, or they would soak up the sweep's own
-    errors.
-    """
-    gram, diagonal = products[..., :-1].astype(complex), np.arange(_TERMS)
-    damping = np.where(diagonal == _LEAK, _LEAK_DAMPING, 1e-5)
-    gram[:, diagonal, diagonal] = gram[:, diagonal, diagonal] * (1 + damping) + 1e-9
-    fitted = np.linalg.solve(gram, products[..., -1:])
-    quiet = np.flatnonzero(fitted[:, _DC_BLOCK[0], 0].real > -_LEAST_RINGING)
-    gram[quiet[:, None], _DC_BLOCK, _DC_BLOCK] = 1e15
-    fitted[quiet] = np.linalg.solve(gram[quiet], products[quiet, :, -1:])
-    return fitted[..., 0].astype(np.complex64)
+    rows, _, chips = error.shape
+    line = error * sweeps.undo.conj()
+    line *= phasor(np.angle(sweeps.gains) / (2 * np.pi))[..., None]
+    line *= taper(chips) / taper(chips).mean()
+    spectrum = power(np.fft.fft(sweeps.in_time_order(line).reshape(rows, -1), norm="forward"))
+    halves = spectrum.reshape(rows, -1, _LINE_POINTS // 2) @ np.ones(_LINE_POINTS // 2, np.float32)
+    bands = halves + np.roll(halves, 1, axis=1)
+    return (bands.max(axis=1) - 10 * bands.mean(axis=1)).clip(0)
 
 
 def _typical_power(noise: np.ndarray, used: np.ndarray) -> np.ndarray:
@@ -138,12 +69,6 @@ def _typical_power(noise: np.ndarray, used: np.ndarray) -> np.ndarray:
     used = used[..., middle]
     logarithm = (np.log(power(noise[..., middle]) + np.float32(1e-12)) * used).sum(axis=(1, 2))
     return np.exp(logarithm / np.maximum(used.sum(axis=(1, 2)), 1) + np.euler_gamma)
-
-
-@cache
-def _channel_shapes(chips: int) -> np.ndarray:
-    """Powers of the frequency along the sweep."""
-    return np.vander(4 * sweep_frequency(chips), _CHANNEL_DEGREE + 1).T.astype(np.complex64)
 
 
 @cache
@@ -156,7 +81,7 @@ def _smoother(chips: int) -> np.ndarray:
     centres = np.linspace(-0.36, 0.36, PROFILE_POINTS)
     bumps = np.exp(-0.5 * ((sweep_frequency(chips)[:, None] - centres) / 0.016) ** 2)
     bumps *= taper(chips)[:, None] / bumps.sum(axis=0)
-    shapes = _channel_shapes(chips).real
+    shapes = channel_shapes(chips).real
     weighted = shapes * taper(chips)
     channel = np.linalg.solve(weighted @ shapes.T, weighted).T @ (shapes @ bumps)
     return (bumps - channel).astype(np.complex64)
