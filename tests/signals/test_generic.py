@@ -117,6 +117,20 @@ def test_another_rate_and_a_retune_move_no_feature(name, factor):
     assert_same_device(measured(first, front_end), measured(second, front_end), front_end)
 
 
+@pytest.mark.parametrize("echo", [0.75, 1.0])
+def test_a_fade_on_one_fsk_tone_never_gives_a_wrong_carrier(echo):
+    radio = GenericTransmitter(
+        8e6, 915e6, modulation="msk", symbol_rate_hz=2e6, symbols=500, **CLEAN
+    )
+    clear = sent(radio)
+    front_end = choose_front_end("generic", [clear])
+    notch = -echo * np.exp(2j * np.pi * radio.deviation_hz / 8e6 * 3)
+    faded = (clear.samples + notch * np.roll(clear.samples, 3, axis=1)).astype(np.complex64)
+    bursts = front_end.measure(faded, Tuning(8e6, 915e6))
+    assert echo == 1 or bursts.usable.all()
+    assert np.all(np.abs(bursts.features[bursts.usable, 0]) < 5000)
+
+
 def test_a_rate_too_low_for_the_signal_is_refused():
     front_end = choose_front_end("generic", [sent(RADIOS["ble"])])
     with pytest.raises(InputError, match=r"1 MS/s .* 4 MS/s"):

@@ -87,8 +87,8 @@ def _transmitter(
         "sample_rate_hz": parse_hertz(rate, "the sample rate"),
         "frequency_hz": parse_hertz(frequency, "the frequency"),
     }
-    model = kind(**own_options(kind, tuning | options, signal))
-    fastest_hz = _MOST_OVERSAMPLING * kind.sample_rate_hz
+    usual, model = (kind(**own_options(kind, given, signal)) for given in ({}, tuning | options))
+    fastest_hz = _MOST_OVERSAMPLING * usual.sample_rate_hz
     if model.sample_rate_hz > fastest_hz:
         raise InputError(f"{signal} is simulated at up to {format_hertz(fastest_hz, 'S/s')}")
     _require_measurable(model)

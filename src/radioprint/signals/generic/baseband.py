@@ -114,7 +114,7 @@ def _without_dc(cut: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     frames = cut[: len(cut) // 16 * 16].reshape(-1, 16)
     power = np.vecdot(frames, frames).real
     live = power[power > 0]
-    if not len(live):
+    if not len(live) or live.mean() < 1e-30:
         return cut, frames[:0]
     pauses = frames[(power > 0) & (power < 3 * quantile(live, 0.02))]
     if 16 * power_of(pauses).mean() > 0.3 * live[live > 0.99 * live.mean()].mean():
@@ -203,5 +203,5 @@ def _on_level(power: np.ndarray) -> float:
     level = float(power.max())
     for _ in range(3):
         on = power > 0.25 * level
-        level = float(power @ on) / max(np.count_nonzero(on), 1)
+        level = float(power @ on) / max(int(on.sum()), 1)
     return level

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any, Self
 
@@ -57,7 +58,7 @@ class Generic(FrontEnd):
     def lowest_rate_hz(self) -> float:
         return min(1.6 * self._channel.half_width_hz, self.sample_rate_hz)
 
-    @property
+    @cached_property
     def features(self) -> tuple[Feature, ...]:
         ppm_hz = 1e-6 * (self.frequency_hz or _CARRIER_IF_UNKNOWN_HZ)
         sample_us, symbol_hz = 1e6 / self._channel.rate_hz, self.symbol_rate_hz or 10e3
@@ -122,19 +123,31 @@ class Generic(FrontEnd):
         bursts = self.unusable(count, "no signal above the noise")
         bursts.length[:] = length
         bursts.details["modulation"] = text_column(count)
-        names, channel = [feature.name for feature in self.features], self._channel
         for row, cut in enumerate(cuts[:, : self.longest_cut(tuning)]):
-            if burst := tune_in(cut, tuning.sample_rate_hz, channel):
-                fit = self._fit(burst, tuning)
-                traits = self._traits(burst, fit, tuning)
-                bursts.features[row] = [traits.get(name) or 0.0 for name in names]
-                bursts.residual[row] = residual(burst, fit)
-                bursts.snr_db[row], bursts.level_db[row] = burst.snr_db, burst.level_db
-                bursts.noise[row] = self._noise(burst)
-                bursts.skipped[row], bursts.details["modulation"][row] = None, fit.modulation
+            if burst := tune_in(cut, tuning.sample_rate_hz, self._channel):
+                self._fill_row(bursts, row, burst, tuning)
         return bursts
 
-    @property
+    def _fill_row(self, bursts: Bursts, row: int, burst: Baseband, tuning: Tuning) -> None:
+        fit = self._fit(burst, tuning)
+        traits = self._traits(burst, fit, tuning)
+        if self._is_one_fsk_tone(fit, traits[CARRIER_OFFSET]):
+            bursts.skipped[row] = "one of its two tones is lost in a fade"
+            return
+        bursts.features[row] = [traits.get(feature.name, 0.0) for feature in self.features]
+        bursts.residual[row] = residual(burst, fit)
+        bursts.snr_db[row], bursts.level_db[row] = burst.snr_db, burst.level_db
+        bursts.noise[row] = self._noise(burst)
+        bursts.skipped[row], bursts.details["modulation"][row] = None, fit.modulation
+
+    def _is_one_fsk_tone(self, fit: Fit, offset_hz: float) -> bool:
+        """Whether pulses come on just where, and about as fast as, the usual FSK's tones do."""
+        if not (self.deviation_hz and self.symbol_rate_hz and fit.modulation == "ook"):
+            return False
+        pace = fit.traits["symbol_rate_hz"] / self.symbol_rate_hz
+        return 0.5 < pace < 2 and abs(abs(offset_hz) / self.deviation_hz - 1) < 0.1
+
+    @cached_property
     def _channel(self) -> Channel:
         return Channel.around(self.bandwidth_hz, self.sample_rate_hz)
 
@@ -161,13 +174,13 @@ class Generic(FrontEnd):
         fit = fit_repeats(burst, self.repeat_s, channel_hz) if self.repeat_s else None
         return fit or fit_carrier(burst, self.modulation)
 
-    def _traits(self, burst: Baseband, fit: Fit, tuning: Tuning) -> dict[str, float | None]:
+    def _traits(self, burst: Baseband, fit: Fit, tuning: Tuning) -> dict[str, float]:
         """What the burst's modulation does not lay open is taken to be usual, not to be zero."""
         carrier_hz = burst.centre_hz + fit.frequency * burst.rate_hz
         return {
             CARRIER_OFFSET: self._offset_hz(carrier_hz, tuning),
-            "symbol_rate_hz": self.symbol_rate_hz,
-            "deviation_hz": self.deviation_hz,
+            "symbol_rate_hz": self.symbol_rate_hz or 0.0,
+            "deviation_hz": self.deviation_hz or 0.0,
             **(fit.traits if fit.modulation == self.modulation else {}),
             **transient_traits(burst, fit),
         }

@@ -1,5 +1,7 @@
 """Two-level frequency keying with a continuous phase: FSK, GFSK, MSK and half-sine O-QPSK."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from radioprint.signals.energy import power_of
@@ -17,6 +19,8 @@ from radioprint.signals.generic.numerics import (
 
 _FEWEST_SYMBOLS = 12
 _SPAN_SYMBOLS = 7
+_EQUALISER_REACH = 2.0  # to each side, in units of one over the bandwidth
+_EQUALISER_STEPS = 30
 
 
 def fit_fsk(burst: Baseband) -> Fit | None:
@@ -34,6 +38,20 @@ def fit_fsk(burst: Baseband) -> Fit | None:
     if clock is None or len(body) < _FEWEST_SYMBOLS * clock.period:
         return None
     return _fit_symbols(burst, phase, middle, clock)
+
+
+def equalised(burst: Baseband) -> Baseband:
+    """Undo a fade, by the short filter that leaves the most even envelope."""
+    reach = min(int(_EQUALISER_REACH / burst.bandwidth), 12)
+    delayed = np.lib.stride_tricks.sliding_window_view(np.pad(burst.iq, reach), 2 * reach + 1).T
+    during = np.ascontiguousarray(delayed[:, burst.start : burst.stop][:, :4096], complex)
+    normal = during.conj() @ during.T + 1e-3 * during.shape[1] * np.eye(len(during))
+    solver = np.linalg.solve(normal, during.conj())
+    taps = np.eye(len(during))[reach]
+    for _ in range(_EQUALISER_STEPS):
+        heard = taps @ during
+        taps = solver @ (heard / (np.abs(heard) + 1e-9))
+    return replace(burst, iq=(taps @ delayed).astype(np.complex64))
 
 
 def has_even_envelope(burst: Baseband) -> bool:
