@@ -96,10 +96,10 @@ def preamble_strength(envelope: np.ndarray, chip: float, floor: float, count: in
 @compiled
 def next_peak(strength: np.ndarray, first: int, stop: int) -> int:
     """The first local maximum of `strength` from `first` on, or else `stop`."""
-    for index in range(np.uint64(first), np.uint64(stop)):
-        value = strength[index]
-        if value > 0 and strength[np.int64(index) - 1] < value >= strength[np.int64(index) + 1]:
-            return np.int64(index)
+    for index in range(first, stop):
+        value = strength[np.uint64(index)]  # an unsigned index spares the check for a negative one
+        if value > 0 and strength[index - 1] < value >= strength[index + 1]:
+            return index
     return stop
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,8 +11,9 @@ from radioprint.errors import InputError
 from radioprint.signals.adsb import gain_track, mode_s
 from radioprint.signals.adsb.compiled import read_only
 from radioprint.signals.adsb.decoder import Decoder, downlink_formats, frame_chips, frame_hex
+from radioprint.signals.adsb.gain_track import GainTrack
 from radioprint.signals.adsb.parity import PARITY_NAMES, UNVERIFIED
-from radioprint.signals.adsb.pulse_fit import fit_frames
+from radioprint.signals.adsb.pulse_fit import FIT, fit_frames
 from radioprint.signals.adsb.pulse_flaws import pulse_flaws
 from radioprint.signals.adsb.pulse_model import PulseModel, filter_bank, noise_gain, pulse_model
 from radioprint.signals.bursts import Bursts, text_column
@@ -34,6 +35,10 @@ class Adsb(FrontEnd):
     name: ClassVar[str] = "adsb"
     usual_rate_hz: ClassVar[float | None] = 2.4e6
 
+    span_us: int = GainTrack.span_us
+    droop_us: float = GainTrack.droop_us
+    settling_us: float = GainTrack.settling_us
+
     @classmethod
     def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
         if tuning.sample_rate_hz < mode_s.CHIP_RATE_HZ:
@@ -41,7 +46,11 @@ class Adsb(FrontEnd):
                 f"{format_hertz(tuning.sample_rate_hz, 'S/s')} is too slow for Mode S; record at "
                 "2 MS/s or more (2.4 MS/s on an RTL-SDR), or correct --rate"
             )
-        return super().suited_to(examples, tuning, **options)
+        usual = cls(tuning.sample_rate_hz, tuning.frequency_hz)
+        fits = [usual._example_fits(iq, tuning) for iq in examples]
+        joined = np.concatenate(fits) if fits else np.zeros(0, FIT)
+        track = GainTrack.suited_to(joined["gains"], joined["coherent"])
+        return replace(usual, **asdict(track) | options)
 
     @property
     def lowest_rate_hz(self) -> float:
@@ -79,23 +88,22 @@ class Adsb(FrontEnd):
     ) -> Bursts:
         """Measure what a `Decoder` found in the given `rows` of `iq`; starts count samples."""
         model, rate_hz = self._model, tuning.sample_rate_hz
-        chip, bank = rate_hz / mode_s.CHIP_RATE_HZ, filter_bank(model, rate_hz)
-        fits, responses = fit_frames(
-            read_only(iq), rows, frames, chip, bank, model.probes, model.reach
-        )
+        gain = GainTrack(self.span_us, self.droop_us, self.settling_us)
+        fits, responses = self._fit(iq, rows, frames, rate_hz)
         carrier_hz = fits["turn"] * rate_hz / (2 * np.pi) + self._tuned_above_hz(tuning)
-        track, track_residual = gain_track.read(fits["gains"], carrier_hz, fits["coherent"])
+        track, track_residual = gain.read(fits["gains"], carrier_hz, fits["coherent"])
         pulse, pulse_residual = pulse_flaws(model).read(responses)
         noise = np.maximum(fits["misfit"] / fits["power"], 1 / _BEST_SNR)
         chips = frame_chips(frames)
+        for_shortness = np.maximum(mode_s.LONG_CHIPS / chips, gain.added_noise(fits["gains"]))
         return Bursts(
             start=np.maximum(np.ceil(fits["start"] - 0.25), 0).astype(np.int64),
-            length=np.rint(chips * chip).astype(np.int64),
+            length=np.rint(chips * rate_hz / mode_s.CHIP_RATE_HZ).astype(np.int64),
             features=np.hstack([track, pulse]),
             residual=np.hstack([track_residual, pulse_residual], dtype=np.float32),
             snr_db=10 * np.log10(noise_gain(model, rate_hz) / noise),
             level_db=10 * np.log10(fits["power"]),
-            noise=noise / noise_gain(model, model.rate_hz) * mode_s.LONG_CHIPS / chips,
+            noise=noise / noise_gain(model, model.rate_hz) * for_shortness,
             claimed=_claimed(frames),
             skipped=text_column(len(frames)),
             details={
@@ -108,6 +116,19 @@ class Adsb(FrontEnd):
     @property
     def _model(self) -> PulseModel:
         return pulse_model(self.sample_rate_hz)
+
+    def _fit(
+        self, iq: np.ndarray, rows: np.ndarray, frames: np.ndarray, rate_hz: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        model, chip = self._model, rate_hz / mode_s.CHIP_RATE_HZ
+        bank = filter_bank(model, rate_hz)
+        return fit_frames(read_only(iq), rows, frames, chip, bank, model.probes, model.reach)
+
+    def _example_fits(self, iq: np.ndarray, tuning: Tuning) -> np.ndarray:
+        decoder, is_short = Decoder(tuning.sample_rate_hz), len(iq) <= self.longest_cut(tuning)
+        frames = decoder.best_in_rows(iq[None]) if is_short else decoder.find(iq)
+        frames = frames[frames["count"] > 0]
+        return self._fit(iq[None], np.zeros(len(frames), np.intp), frames, tuning.sample_rate_hz)[0]
 
     def _tuned_above_hz(self, tuning: Tuning) -> float:
         """How far the receiver was tuned above 1090 MHz, or above a gallery's other channel."""

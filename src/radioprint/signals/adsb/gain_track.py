@@ -1,8 +1,14 @@
 """What amplitude and phase do in the course of a frame.
 
-Only the first 64 µs count, which short and long frames share. Each microsecond of the data holds
-one chip that is on, whatever its bit, so the track has the same meaning for every payload.
+Each microsecond of the data holds one chip that is on, whatever its bit, so the track of gains has
+the same meaning for every payload. By default only the first 64 µs count: short and long frames
+share them, so the two agree whatever the shape of the droop.
 """
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
 
 import numpy as np
 
@@ -14,43 +20,136 @@ FEATURES = (
     Feature("settle_rad", 0.01, 0.15),
     Feature("jitter_rad", 0.003, 0.02),
 )
+_SHORT_US = 64
+_USUAL_SETTLING_US = 15.0
 
-_SPAN_US = 64
-_SETTLING_US = 15.0
+_TIME_CONSTANTS_US = (4.0, 8.0, 15.0, 25.0, 40.0, 70.0, 150.0, 1000.0)
+_FEWEST_EXAMPLES = 16
 _JITTER_FLOOR_RAD = 0.2
 _INCOHERENT_RAD = 1.0
-_SLOTS = np.r_[0, 1, 3, 4, 8:_SPAN_US]  # the others are the preamble's silences
-_TIME_US = _SLOTS + 0.5
-_AMPLITUDE_TERMS = np.array([np.ones(len(_SLOTS)), _TIME_US])
-_PHASE_TERMS = np.vstack([_AMPLITUDE_TERMS, np.exp(-_TIME_US / _SETTLING_US)])
-_AMPLITUDE_WEIGHTS, _PHASE_WEIGHTS = np.linalg.pinv(_AMPLITUDE_TERMS), np.linalg.pinv(_PHASE_TERMS)
-_BIN = np.r_[0:4, 4 + np.arange(_SPAN_US - 8) // 2]  # the preamble's pulses, then pairs of bits
+_NEPER_DB = 20 / np.log(10)
+_BIN = np.r_[0:4, 4 + np.arange(_SHORT_US - 8) // 2]  # the preamble's pulses, then pairs of bits
 _BINNING = (_BIN[:, None] == np.arange(_BIN[-1] + 1)) / np.bincount(_BIN)
 
 RESIDUAL_SIZE = 2 * _BINNING.shape[1]
 
 
-def read(
-    gains: np.ndarray, carrier_hz: np.ndarray, coherent: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Features and residual from gains (frames, microseconds) that were taken at `carrier_hz`."""
-    gains = gains[:, _SLOTS]
+@dataclass(frozen=True)
+class _Curve:
+    """Least squares on some terms (terms, slots), the last of which is the flaw."""
+
+    terms: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, *terms: np.ndarray) -> Self:
+        return cls(np.array(terms), np.linalg.pinv(terms))
+
+    def flaw(self, track: np.ndarray) -> np.ndarray:
+        return track @ self.weights[:, -1]
+
+    def leftover(self, track: np.ndarray) -> np.ndarray:
+        return track - track @ self.weights @ self.terms
+
+    @property
+    def variance(self) -> float:
+        """Of the flaw, for unit noise in each slot."""
+        return float(self.weights[:, -1] @ self.weights[:, -1])
+
+
+@dataclass(frozen=True)
+class GainTrack:
+    """How much of a frame shows droop and settling, and the time constants of the two."""
+
+    span_us: int = _SHORT_US
+    droop_us: float = 1000.0  # all but a straight line
+    settling_us: float = _USUAL_SETTLING_US
+
+    @classmethod
+    def suited_to(cls, gains: np.ndarray, coherent: np.ndarray) -> Self:
+        """Use more than 64 µs only where nearly every example is longer, as in sets of squitters.
+
+        The time constants then come from the examples, so that a short frame still agrees.
+        """
+        if len(gains) < _FEWEST_EXAMPLES:
+            return cls()
+        span_us = int(np.percentile(np.count_nonzero(gains, axis=1), 3)) // 8 * 8
+        if span_us <= _SHORT_US:
+            return cls()
+        whole = gains[:, span_us - 1] != 0
+        amplitude, phase = _polar(gains[whole], coherent[whole], span_us)
+
+        def best(curve: Callable[[int, float], _Curve], track: np.ndarray) -> float:
+            misfits = [curve(span_us, each).leftover(track).var() for each in _TIME_CONSTANTS_US]
+            return _TIME_CONSTANTS_US[np.argmin(misfits)]
+
+        return cls(span_us, best(_droop, amplitude), best(_settling, phase))
+
+    def read(
+        self, gains: np.ndarray, carrier_hz: np.ndarray, coherent: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Features and residual from gains (frames, microseconds) taken at `carrier_hz`."""
+        amplitude, phase = _polar(gains, coherent, _SHORT_US)
+        droop, settling = _droop(_SHORT_US, self.droop_us), _settling(_SHORT_US, self.settling_us)
+        amplitude_left, phase_left = droop.leftover(amplitude), settling.leftover(phase)
+        features = np.column_stack(
+            [
+                carrier_hz + phase @ settling.weights[:, 1] * 1e6 / (2 * np.pi),
+                droop.flaw(amplitude),
+                settling.flaw(phase),
+                np.where(coherent, _jitter_rad(amplitude_left, phase_left), _INCOHERENT_RAD),
+            ]
+        )
+        if self.span_us > _SHORT_US:
+            whole = self._is_whole(gains)
+            amplitude, phase = _polar(gains[whole], coherent[whole], self.span_us)
+            features[whole, 1] = _droop(self.span_us, self.droop_us).flaw(amplitude)
+            features[whole, 2] = _settling(self.span_us, self.settling_us).flaw(phase)
+        return features, np.hstack([amplitude_left @ _BINNING, phase_left @ _BINNING])
+
+    def added_noise(self, gains: np.ndarray) -> np.ndarray:
+        """How many times noisier each frame's features are for ending within the span."""
+        curves = (_droop, self.droop_us), (_settling, self.settling_us)
+        ratios = [of(_SHORT_US, us).variance / of(self.span_us, us).variance for of, us in curves]
+        return np.where(self._is_whole(gains), 1.0, sum(ratios) / len(ratios))
+
+    def _is_whole(self, gains: np.ndarray) -> np.ndarray:
+        return gains[:, self.span_us - 1] != 0
+
+
+@cache
+def _slots(span_us: int) -> np.ndarray:
+    return np.r_[0, 1, 3, 4, 8:span_us]  # the others are the preamble's silences
+
+
+@cache
+def _droop(span_us: int, constant_us: float) -> _Curve:
+    """The flaw is the change in dB over the first 64 µs."""
+    time_us = _slots(span_us) + 0.5
+    change = np.expm1(-time_us / constant_us) / np.expm1(-_SHORT_US / constant_us)
+    return _Curve.of(np.ones(len(time_us)), change / _NEPER_DB)
+
+
+@cache
+def _settling(span_us: int, constant_us: float) -> _Curve:
+    """The flaw is the first phase of a usual settling that bends the first 64 µs as much."""
+    time_us = _slots(span_us) + 0.5
+    both = np.exp(-time_us[:, None] / [constant_us, _USUAL_SETTLING_US])
+    early = time_us < _SHORT_US
+    line = _Curve.of(np.ones(early.sum()), time_us[early])
+    bend, usual_bend = line.leftover(both[early].T).std(axis=1)
+    # Measured from its tangent halfway, so that the second term is always the same frequency.
+    tangent = np.exp(-_SHORT_US / 2 / constant_us) * (1 - (time_us - _SHORT_US / 2) / constant_us)
+    return _Curve.of(np.ones(len(time_us)), time_us, (both[:, 0] - tangent) * usual_bend / bend)
+
+
+def _polar(gains: np.ndarray, coherent: np.ndarray, span_us: int) -> tuple[np.ndarray, np.ndarray]:
+    """Amplitude and phase in each slot of the span, against their means over the first 64 µs."""
+    gains, early = gains[:, _slots(span_us)], len(_BIN)
     size = np.abs(gains)
-    amplitude = size / (size.mean(axis=1, keepdims=True) + np.finfo(np.float32).tiny)
-    mean_phasor = np.exp(1j * np.angle(gains.sum(axis=1, keepdims=True)))
-    phase = np.angle(gains * mean_phasor.conj()) * coherent[:, None]
-    amplitude_fit, phase_fit = amplitude @ _AMPLITUDE_WEIGHTS, phase @ _PHASE_WEIGHTS
-    amplitude_left = amplitude - amplitude_fit @ _AMPLITUDE_TERMS
-    phase_left = phase - phase_fit @ _PHASE_TERMS
-    features = np.column_stack(
-        [
-            carrier_hz + phase_fit[:, 1] * 1e6 / (2 * np.pi),
-            amplitude_fit[:, 1] * _SPAN_US * 20 / np.log(10),
-            phase_fit[:, 2],
-            np.where(coherent, _jitter_rad(amplitude_left, phase_left), _INCOHERENT_RAD),
-        ]
-    )
-    return features, np.hstack([amplitude_left @ _BINNING, phase_left @ _BINNING])
+    amplitude = size / (size[:, :early].mean(axis=1, keepdims=True) + np.finfo(np.float32).tiny)
+    turned_back = np.exp(-1j * np.angle(gains[:, :early].sum(axis=1, keepdims=True)))
+    return amplitude, np.angle(gains * turned_back) * coherent[:, None]
 
 
 def _jitter_rad(amplitude: np.ndarray, phase: np.ndarray) -> np.ndarray:

@@ -60,6 +60,7 @@ class PulseFlaws:
 @cache
 def pulse_flaws(model: PulseModel) -> PulseFlaws:
     """Work out the weights for a model."""
+    readings: tuple[_Reading, ...]
     if model.resolves_edges:
         readings, whitening = _AT_ANY_RATE + _OF_EDGES, model.whitening
         own, like_a_filter = ("width", "slope", "gap"), ("gain", "delay", "edge", "skew")
