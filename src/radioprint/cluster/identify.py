@@ -18,9 +18,7 @@ from radioprint import progress
 from radioprint.cluster import tasks
 from radioprint.fingerprints.experts import Experts
 from radioprint.gallery import Gallery, Verdicts
-from radioprint.gallery.clock import ReferenceShifts
-from radioprint.gallery.settings import given
-from radioprint.recordings import Recording, Source, read
+from radioprint.recordings import Recording, Source
 from radioprint.signals import Bursts, FrontEnd, nothing_found, read_bursts
 from radioprint.signals.bursts import object_column
 
@@ -33,31 +31,16 @@ MOST_SHIPPED_SAMPLES = 1 << 25
 
 
 def identify_on_cluster(
-    gallery: Gallery,
-    source: Source,
-    address: str,
-    *,
-    pool: int = 1,
-    claim: str | None = None,
-    reference: str | None = None,
-    score: str | None = None,
-    false_reject: float | None = None,
-    signal: str | None = None,
-    sf: int | None = None,
-    bandwidth: Any = None,
-    **reading: Any,
+    gallery: Gallery, source: Source, address: str, **options: Any
 ) -> Iterator[Verdicts]:
     """As `Gallery.identify_batches`, on the Ray cluster at `address`, or on a "local" one."""
-    gallery.refresh()
-    front_end, model = gallery.reading_as(signal, sf, bandwidth), gallery.model
-    recordings = read(source, **reading)
+
+    def reader(recordings: Sequence[Recording], front_end: FrontEnd) -> Iterator[Bursts]:
+        return measure_on_cluster(recordings, front_end, gallery.model.scorer.experts)
+
+    gallery.refresh()  # A bad gallery is refused before a cluster is started for it.
     with tasks.connected(address):
-        batches = measure_on_cluster(recordings, front_end, model.scorer.experts)
-        if reference is not None:
-            first_pass = measure_on_cluster(recordings, front_end, model.scorer.experts)
-            batches = map(ReferenceShifts(model, reference, first_pass).cancelled, batches)
-        options = given(score=score, false_reject=false_reject)
-        yield from gallery.judge_batches(batches, pool=pool, claim=claim, **options)
+        yield from gallery.identify_batches(source, reader=reader, **options)
 
 
 def measure_on_cluster(

@@ -66,7 +66,8 @@ def run_images(images: Images, recipe: Recipe, seed: int, device: str) -> Result
     )
     logits = in_batches(network, torch.from_numpy(pixels[~train]))
     confidence = logits.double().softmax(dim=1).amax(dim=1).numpy()
-    return {"known": confidence[known[~train]], "unknown": confidence[~known[~train]]}
+    tested = known[~train]
+    return {"name": images.name, "known": confidence[tested], "unknown": confidence[~tested]}
 
 
 def _network(channels: int, classes: int) -> nn.Module:

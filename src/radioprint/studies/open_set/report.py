@@ -1,6 +1,5 @@
 """The sections of the report on one data set."""
 
-
 from radioprint.reports.page import Block, Section, percent
 from radioprint.studies.job import Result
 from radioprint.studies.open_set import figures

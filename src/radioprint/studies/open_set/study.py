@@ -44,9 +44,9 @@ def run_open_set(
     done = runner.run(jobs)
 
     results: dict[str, Any] = {"settings": _stated(settings, runner.device), "data_sets": []}
-    seen = dict(done[-1], name=pictures.name) if voting else None
+    seen = done[-1] if voting else None
     if seen:
-        results["images"] = {"data_set": pictures.name, "ouss_rate": ouss_rate(seen["unknown"])}
+        results["images"] = {"data_set": seen["name"], "ouss_rate": ouss_rate(seen["unknown"])}
     sections, waiting = [], iter(done)
     for trials, each_seed in zip(studied, plans, strict=True):
         outcomes = [
