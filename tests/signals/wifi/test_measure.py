@@ -91,6 +91,14 @@ def test_flaws_are_measured_through_rayleigh_channels(rng, spread_s):
     assert found["cfo_hz"].std() < 100
 
 
+@pytest.mark.parametrize("late", [3, 16, 28, 48])
+def test_a_strong_late_echo_is_part_of_the_channel(rng, late):
+    iq = flawed(rng, 40e6)
+    bursts = measured(heard(iq + 0.5j * np.roll(iq, 2 * late), rng, 35, count=40), 40e6)
+    assert_flaws(bursts, slack=2)
+    assert np.median(bursts.snr_db) > 33
+
+
 def test_strong_leakage_on_the_exact_carrier_is_the_transmitters(rng):
     iq, time_us = packet(rng)
     found = medians(measured(heard(iq + 0.1j * (time_us >= 0), rng, snr_db=20, count=40)))

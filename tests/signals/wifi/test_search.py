@@ -79,6 +79,7 @@ OTHER_SIGNALS = {
     "pulsed tones": lambda n, hiss: np.exp(0.1j * n * (n // 999)) * (n % 999 < 200) + 0.05 * hiss,
     "narrow noise": lambda n, hiss: np.convolve(hiss, np.ones(20), "same"),
     "chirp": lambda n, hiss: np.exp(1j * np.pi * (n % 4096) ** 2 / 4096) + 0.01 * hiss,
+    "pulse trains": lambda n, hiss: (n % 16 == 0) * (n % 3000 < 400) + 0.03 * hiss,
     "constant": lambda n, hiss: np.ones(len(n)),
 }
 

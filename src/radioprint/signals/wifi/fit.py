@@ -8,7 +8,7 @@ import numpy as np
 from radioprint.signals.wifi.alignment import Preambles
 from radioprint.signals.wifi.model import REACHES, TERMS, USABLE_BEGIN, USABLE_END, Model, model
 from radioprint.signals.wifi.selection import Group
-from radioprint.signals.wifi.waveform import SEAM, energy, preamble
+from radioprint.signals.wifi.waveform import PERIOD, SEAM, energy, preamble
 
 _SPREADS = {"slope": 1, "image": 0.3, "cubic": 0.3, "leakage": 0.05, "ramp": 1, "settling": 0.5}
 """Priors so wide that they only hold a term that a fade or a short cut has hidden."""
@@ -22,7 +22,7 @@ _LASTING = [TERMS.index(name) for name in ("image", "cubic", "leakage")]
 
 _LEAST_NOISE = 1e-6
 _LEAST_SNR = 1.5
-_MOST_SMOOTHNESS = 0.88
+_MOST_CORRELATION = 0.88
 """The correlation of neighbouring samples in a signal 5 MHz wide."""
 
 
@@ -46,13 +46,13 @@ class Fit:
     """The terms' variance, in units of a whole preamble's through a flat channel at 0 dB."""
 
     def is_preamble(self) -> np.ndarray:
-        """Whether the fit explains most of each field, with a signal that is not narrow."""
-        smoothness = np.abs(np.vecdot(self.signal[:, :-1], self.signal[:, 1:]))
-        likely = (smoothness < _MOST_SMOOTHNESS * energy(self.signal)) & (self.snr > _LEAST_SNR)
+        """Whether the fit explains most of each field, and not by passing only a few tones."""
+        likely = (self.snr > _LEAST_SNR) & ~_repeats(self.signal, 1)
         if not self.model.has_long_symbol:
             return likely
         long_field = slice(SEAM.stop - self.model.stretch.start, None)
-        return likely & (energy(self.signal[:, long_field]) > energy(self.error[:, long_field]))
+        signal, error = self.signal[:, long_field], self.error[:, long_field]
+        return likely & (energy(signal) > energy(error)) & ~_repeats(signal, PERIOD)
 
 
 def fit_flaws(preambles: Preambles, group: Group) -> Fit:
@@ -107,6 +107,11 @@ def _prior_variances(preambles: Preambles, rows: np.ndarray) -> np.ndarray:
     # Where a small carrier offset cannot tell the two apart, DC is put down to the transmitter.
     variances[:, TERMS.index("leakage")] += _LEAKAGE_PER_DC * dc_power
     return variances
+
+
+def _repeats(signal: np.ndarray, lag: int) -> np.ndarray:
+    early, late = signal[:, :-lag], signal[:, lag:]
+    return np.abs(np.vecdot(early, late)) >= _MOST_CORRELATION * energy(early)
 
 
 def _slope_per_settling(covariance: np.ndarray) -> np.ndarray:

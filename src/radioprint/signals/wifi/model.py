@@ -23,7 +23,7 @@ TERMS = ("slope", "image", "cubic", "leakage", "ramp", "settling")
 RAMP_DECAY = 8.0
 SETTLING_DECAY = 32.0
 """The time constants of those two terms, in samples."""
-REACHES = ((-1, 2), (-3, 7), (-5, 16), (-9, 30))
+REACHES = ((-1, 2), (-3, 7), (-5, 16), (-9, 30), (-8, 52))
 """The channel lengths on offer: earliest and latest path, in samples from the start."""
 USABLE_BEGIN = 5
 """The first samples depend on the timing and on the antennas in use more than on the radio."""
