@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from radioprint.fingerprints.conflict import degree_of_conflict, similarities
-from radioprint.fingerprints.csil import Heads, GrowthRecipe, consolidated, grow
+from radioprint.fingerprints.csil import GrowthRecipe, Heads, consolidated, grow
 from radioprint.fingerprints.csil.consolidation import consolidation_loss
 from radioprint.fingerprints.csil.growth import distillation_loss
 from radioprint.fingerprints.csil.heads import cosines

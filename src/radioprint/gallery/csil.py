@@ -24,7 +24,7 @@ _RECIPE = GrowthRecipe(
     weight_decay=1e-4,
     channels_per_class=1,
     distillation=0.125,
-    stranger_distillation=1.0,
+    stranger_distillation=3.0,
 )
 _ROWS_PER_DEVICE = 64
 _FEWEST_ROWS = 3072

@@ -4,4 +4,4 @@ from radioprint.fingerprints.csil.consolidation import consolidated
 from radioprint.fingerprints.csil.growth import GrowthRecipe, grow
 from radioprint.fingerprints.csil.heads import Heads
 
-__all__ = ["Heads", "GrowthRecipe", "consolidated", "grow"]
+__all__ = ["GrowthRecipe", "Heads", "consolidated", "grow"]

@@ -1,0 +1,1 @@
+"""The CSIL paper's two experiments on the Degree of Conflict."""

@@ -1,0 +1,174 @@
+"""The devices of a study in their stages, with bursts to train on and bursts to test."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from radioprint.errors import InputError
+from radioprint.recordings import Recording, read
+from radioprint.signals import FrontEnd, choose_front_end, tuning_of
+from radioprint.signals.bursts import object_column
+from radioprint.simulate import Fleet, transmitter_class
+from radioprint.studies.incremental.messages import address_in, message, opening, readdressed
+from radioprint.studies.incremental.pseudo_noise import pseudo_noise
+from radioprint.studies.incremental.settings import Settings
+from radioprint.studies.open_set.corpus import Corpus, evenly, gather
+
+logger = logging.getLogger(__name__)
+
+_TRAIN_SHARE = 0.6
+_DAYS = 5
+_LEAST_BURSTS = 16
+_MESSAGES_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Part:
+    """Bursts with their classes, which are numbered in the order in which they arrive."""
+
+    corpus: Corpus
+    labels: np.ndarray
+    front_end: FrontEnd
+    settings: Settings
+
+    @cached_property
+    def rates_hz(self) -> list[float]:
+        """The sample rate of each burst."""
+        return [tuning_of(each, self.front_end).sample_rate_hz for each in self.corpus.recording]
+
+    @cached_property
+    def inputs(self) -> np.ndarray:
+        """The pseudo-noise of every burst. Only ADS-B is aligned and has an address to mask."""
+        adsb = self.front_end.name == "adsb"
+        cuts = zip(self.corpus.cut, self.rates_hz, strict=True)
+        rows = np.array([message(cut, rate_hz) if adsb else opening(cut) for cut, rate_hz in cuts])
+        batches = np.array_split(rows, 1 + len(rows) // _MESSAGES_AT_ONCE)
+        mask = self.settings.mask if adsb else "none"
+        return np.concatenate([pseudo_noise(each, self.settings.planes, mask) for each in batches])
+
+    def recordings(self, classes: range) -> list[Recording]:
+        """The bursts of these classes as a gallery takes them, each named by its class."""
+        rows = np.flatnonzero((self.labels >= classes.start) & (self.labels < classes.stop))
+        return self.corpus[rows].recordings(self.labels[rows].astype(str).tolist(), self.front_end)
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """`swapped` is the test bursts under the address of each class's `partner`, for ADS-B."""
+
+    name: str
+    simulated: bool
+    stages: list[range]
+    """The classes that arrive in each."""
+    train: Part
+    test: Part
+    swapped: Part | None = None
+
+    def summary(self) -> dict[str, Any]:
+        """What ``results.json`` says of the data."""
+        return {
+            "name": self.name,
+            "simulated": self.simulated,
+            "devices_per_stage": [len(stage) for stage in self.stages],
+            "train_bursts": len(self.train.labels),
+            "test_bursts": len(self.test.labels),
+            "swapped_bursts": len(self.swapped.labels) if self.swapped else 0,
+        }
+
+
+def partners(stages: Sequence[range]) -> np.ndarray:
+    """For each class, the one of its stage whose address it sends in the swapped test."""
+    return np.concatenate([np.roll(stage, -1) for stage in stages])
+
+
+def load(paths: Sequence[Path], settings: Settings, reading: Mapping[str, Any]) -> DataSet:
+    """Recordings, earliest first, or else a simulated fleet. `reading` goes to `read`."""
+    if paths:
+        parts = {str(path): read(path, **reading) for path in paths}
+        name = " + ".join(Path(path).absolute().name for path in paths)
+        if settings.preset:
+            parts = {key: _longest(each, settings.devices) for key, each in parts.items()}
+    elif settings.preset:
+        raise InputError(f"--preset {settings.preset} needs its data set; give that file as DATA")
+    else:
+        fleet = Fleet(transmitter_class(settings.signal)(), settings.seed)  # type: ignore[call-arg]
+        name = f"simulated {settings.signal}"
+        per_day = settings.bursts // _DAYS
+        parts = {name: fleet.captures(range(settings.devices), range(_DAYS), per_day)}
+    front_end = choose_front_end(settings.signal, [r for part in parts.values() for r in part])
+    corpus = gather(parts, front_end, settings.bursts)
+    return _divided(name, not paths, corpus[corpus.usable], front_end, settings)
+
+
+def with_swapped(data: DataSet) -> DataSet:
+    """Add the test in which every transponder sends another's address."""
+    test = data.test
+    if test.front_end.name != "adsb":
+        return data
+    bursts = list(zip(test.corpus.cut, test.rates_hz, test.labels.tolist(), strict=True))
+    heard = [Counter[int]() for _ in range(data.stages[-1].stop)]
+    for cut, rate_hz, label in bursts:
+        heard[label][address_in(cut, rate_hz)] += 1
+    borrowed = [heard[other].most_common(1)[0][0] for other in partners(data.stages)]
+    cuts = [readdressed(cut, rate_hz, borrowed[label]) for cut, rate_hz, label in bursts]
+    done = np.array([cut is not None for cut in cuts])
+    if done.mean() < 0.9:
+        logger.warning("only %d of %d test frames could take another address", sum(done), len(done))
+    if not done.any():
+        return data
+    corpus = replace(test.corpus, cut=object_column(cuts))[done]
+    return replace(data, swapped=replace(test, corpus=corpus, labels=test.labels[done]))
+
+
+def _longest(recordings: Sequence[Recording], count: int) -> list[Recording]:
+    """Liu's set has one recording for each aircraft; this spares measuring the rare ones."""
+    return sorted(recordings, key=lambda each: -each.samples.shape[0])[:count]
+
+
+def _divided(
+    name: str, simulated: bool, corpus: Corpus, front_end: FrontEnd, settings: Settings
+) -> DataSet:
+    """The devices with the most bursts, in a random order and in stages of two or more."""
+    frequent = sorted(corpus.rows_by_device().values(), key=len, reverse=True)[: settings.devices]
+    devices = [evenly(rows, settings.bursts) for rows in frequent if len(rows) >= _LEAST_BURSTS]
+    if len(devices) < 4:
+        raise InputError(
+            f"{name}: two stages need 4 devices with {_LEAST_BURSTS} {front_end.name} bursts each, "
+            f"and there are {len(devices)}; give more, or correct --signal"
+        )
+    groups = np.array_split(np.arange(len(devices)), min(settings.stages, len(devices) // 2))
+    if len(devices) < settings.devices or len(groups) < settings.stages:
+        logger.info("%s gives %d devices in %d stages", name, len(devices), len(groups))
+    rng = np.random.default_rng(settings.seed)
+    devices = [devices[number] for number in rng.permutation(len(devices))]
+    if settings.split_kind == "random":
+        halves = [np.split(rng.permutation(rows), [_share_of(len(rows))]) for rows in devices]
+    else:
+        halves = [_earlier_and_later(rows, corpus.capture[rows]) for rows in devices]
+
+    def part(side: int) -> Part:
+        rows = [np.sort(each[side]) for each in halves]
+        labels = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
+        return Part(corpus[np.concatenate(rows)], labels, front_end, settings)
+
+    stages = [range(group[0], group[-1] + 1) for group in groups]
+    return DataSet(name, simulated, stages, part(0), part(1))
+
+
+def _earlier_and_later(rows: np.ndarray, captures: np.ndarray) -> list[np.ndarray]:
+    """Whole captures where the earlier ones are enough to train on, else bursts."""
+    in_order = list(dict.fromkeys(captures))
+    earlier = np.isin(captures, in_order[: _share_of(len(in_order))])
+    if earlier.all() or earlier.sum() < _share_of(_LEAST_BURSTS):
+        earlier = np.arange(len(rows)) < _share_of(len(rows))
+    return [rows[earlier], rows[~earlier]]
+
+
+def _share_of(count: int) -> int:
+    return round(_TRAIN_SHARE * count)

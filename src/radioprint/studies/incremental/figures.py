@@ -1,0 +1,53 @@
+"""The kinds of figure that both studies of growth draw."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.colors import qualitative
+from plotly.subplots import make_subplots
+
+from radioprint.fingerprints.conflict import similarities
+
+Curves = Mapping[str, Sequence[float | None]]
+
+LEAST = "least possible"
+"""The name of a curve that is a bound, not a method."""
+
+
+def curves(
+    title: str,
+    x_title: str,
+    x: Sequence[float],
+    panels: Mapping[str, Curves],
+    order: Sequence[str],
+) -> go.Figure:
+    """Named curves in panels side by side; a name's place in `order` gives it its colour."""
+    colours = dict(zip(order, cycle(qualitative.D3), strict=False))
+    figure, shown = _panels(title, list(panels)), set()
+    for column, panel in enumerate(panels.values(), 1):
+        for name, y in panel.items():
+            line = {"color": colours.get(name, "black"), "dash": "dot" if name == LEAST else None}
+            mode = "lines" if name == LEAST or len(x) > 12 else "lines+markers"
+            curve = go.Scatter(x=list(x), y=list(y), name=name, legendgroup=name, line=line)
+            figure.add_trace(curve.update(mode=mode, showlegend=name not in shown), 1, column)
+            shown.add(name)
+    return figure.update_xaxes(title=x_title)
+
+
+def similarity_matrices(title: str, fingerprints: Mapping[str, np.ndarray]) -> go.Figure:
+    """The cosine of every pair of fingerprints, one panel for each set."""
+    figure = _panels(title, list(fingerprints))
+    for column, rows in enumerate(fingerprints.values(), 1):
+        matrix = go.Heatmap(z=similarities(rows).astype(np.float32), coloraxis="coloraxis")
+        figure.add_trace(matrix, 1, column)
+        square = {"scaleanchor": f"x{column}".removesuffix("1"), "constrain": "domain"}
+        figure.update_yaxes(square, autorange="reversed", col=column)
+    figure.update_xaxes(title="Device", constrain="domain")
+    return figure.update_layout(coloraxis={"colorscale": "RdBu_r", "cmin": -1, "cmax": 1})
+
+
+def _panels(title: str, names: Sequence[str]) -> go.Figure:
+    figure = make_subplots(1, len(names), subplot_titles=names, horizontal_spacing=0.07)
+    return figure.update_annotations(font_size=14).update_layout(title=title)
