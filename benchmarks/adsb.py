@@ -123,6 +123,7 @@ def accuracy_rows() -> Iterator[Row]:
     cases = {
         "8 MS/s, 100 aircraft": (AdsbTransmitter(), 100),
         "2.4 MS/s, 8 bits, 20 aircraft": (RTL_SDR, 20),
+        "The same, long frames only": (replace(RTL_SDR, short_share=0), 20),
         "8 MS/s, 100, incoherent pulses": (AdsbTransmitter(coherent=False), 100),
         "8 MS/s, 100, echoes of 100 ns": (AdsbTransmitter(delay_spread_s=100e-9), 100),
     }
@@ -162,7 +163,7 @@ def speed_rows() -> Iterator[Row]:
             path.write_bytes(content)
             runs = [run(*command, "--format", "jsonl") for _ in range(3)]
             cpu_s, heard_s = min(each[1] for each in runs), len(content) / 2 / 2.4e6
-            yield [name, runs[0][0].count("\n"), f"{cpu_s:.2f}", f"{heard_s / cpu_s:.1f}"]
+            yield [name, runs[0][0].count("\n"), f"{cpu_s:.2f}", f"{heard_s / cpu_s:.3g}"]
 
 
 def main() -> None:

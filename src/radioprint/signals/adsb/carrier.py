@@ -11,6 +11,15 @@ _LEAST_COHERENCE = 0.55
 
 
 @compiled
+def cut_out(iq: np.ndarray, origin: int, length: int, dc: complex) -> np.ndarray:
+    """Samples less the DC, with silence where there are none."""
+    cut = np.zeros(length, np.complex64)
+    for index in range(max(-origin, 0), min(length, len(iq) - origin)):
+        cut[index] = iq[origin + index] - dc
+    return cut
+
+
+@compiled
 def inner(first: np.ndarray, second: np.ndarray) -> complex:
     """The sum of ``conj(first) * second``, for complex64."""
     real = imag = np.float32(0)
@@ -55,6 +64,20 @@ def spin(values: np.ndarray, turn: float) -> None:
     for index in range(len(values)):
         values[index] *= phasor
         phasor *= step
+
+
+@compiled
+def in_phase(cut: np.ndarray, start: float, chip: float, chips: int) -> np.ndarray:
+    """An envelope that keeps its sign: the part of `cut` along the carrier. Spins `cut`."""
+    turn, _ = find_carrier(cut, start, chip, np.ones(chips, np.float32))
+    spin(cut, -turn)
+    total = 1e-30 + 0j
+    for index in range(int(start), int(start + chips * chip)):
+        total += cut[index]
+    envelope, turned_back = np.empty(len(cut), np.float32), total.conjugate() * (1 / abs(total))
+    for index in range(len(cut)):
+        envelope[index] = (cut[index] * turned_back).real
+    return envelope
 
 
 @compiled

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from radioprint.signals.adsb.carrier import cut_out, in_phase
 from radioprint.signals.adsb.compiled import compiled
 from radioprint.signals.adsb.demodulator import likeness, mean_level, read_bits, running_sum
 from radioprint.signals.adsb.envelope import (
@@ -41,6 +42,8 @@ _HEADING_BITS = 10
 _BLUR = 0.16
 """At one sample a chip, in mean levels; it falls with the square of the rate."""
 _LEAST_LIKENESS = 0.7
+_RINGING_CHIP = 1.15
+"""Below this many samples a chip, a sharp filter rings below 0, which magnitudes would hide."""
 _NUDGES_CHIPS = (0.0, -0.12, 0.12, 0.25, -0.25)
 """How the timing is moved until the parity holds."""
 
@@ -67,17 +70,27 @@ def scan(
     floor = 0.0 if keep_unverified else noise_floor(envelope[pad : pad + heard])
     strength = preamble_strength(envelope, chip, floor, end + 1)
 
-    frames, found = np.zeros(int(heard / (SHORT_BITS * chip)) + 1, FRAME), 0
-    while found < len(frames):
+    frames, found = np.zeros(int(heard / (SHORT_BITS * chip)) + 2, FRAME), 0
+    while found < len(frames) - 1:  # the last record is for a second reading
         index = next_peak(strength, index, end)
         if index == end:
             break
         start, height = align_preamble(envelope, index + 0.6, chip)
         origin, frame = max(int(start - chip), 0), frames[found]
         near = envelope[origin : origin + math.ceil((LONG_CHIPS + 4) * chip)]
-        frame.start, frame.count = start - origin, _bits_before(pad + heard, start, chip)
+        preamble = start - origin, height, _bits_before(pad + heard, start, chip)
         index += 1
-        if not _read_frame(near, chip, height, roster, second, keep_unverified, frame):
+        may_ring = chip < _RINGING_CHIP
+        if not _read_frame(
+            near, chip, preamble, roster, second, keep_unverified or may_ring, frame
+        ):
+            continue
+        if may_ring and frame.parity == UNVERIFIED:
+            cut = cut_out(iq, origin - pad, len(near), dc)
+            signed = in_phase(cut, start - origin, chip, PREAMBLE_CHIPS + 2 * frame.count)
+            if _read_frame(signed, chip, preamble, roster, second, keep_unverified, frames[-1]):
+                frames[found] = frames[-1]
+        if frame.parity == UNVERIFIED and not keep_unverified:
             continue
         if frame.parity == CLEAN:
             remember(roster, frame.address, second)
@@ -97,14 +110,14 @@ def _bits_before(end: int, start: float, chip: float) -> int:
 def _read_frame(
     envelope: np.ndarray,
     chip: float,
-    height: float,
+    preamble: tuple[float, float, int],
     roster: np.ndarray,
     second: int,
     keep_unverified: bool,
     frame: np.record,
 ) -> bool:
-    """Complete a `frame` that holds a rough start and the bits available; False if it is none."""
-    start, available = frame.start, int(frame.count)
+    """Fill `frame` from a preamble's start, height and bits available; False if there is none."""
+    start, height, available = preamble
     if available < SHORT_BITS or start < 0.5 * chip:
         return False
     running = running_sum(envelope)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from radioprint.signals.adsb.carrier import find_carrier, sample_chips, spin
+from radioprint.signals.adsb.carrier import cut_out, find_carrier, sample_chips, spin
 from radioprint.signals.adsb.compiled import compiled
 from radioprint.signals.adsb.demodulator import pulse_chip
 from radioprint.signals.adsb.least_squares import compare, design_matrix, solve
@@ -31,7 +31,8 @@ FIT = np.dtype(
 _LEAD = 2
 """Silent chips that are fitted on either side of a frame."""
 _SMOOTHING_US = 8
-_MOST_PASSES = 4
+_MOST_PASSES = 5
+"""A run of merged pulses first looks like a change of gain; each pass undoes more of that."""
 _LONGEST_STEP_CHIPS = 0.3
 _SETTLED_POINTS = 0.03
 
@@ -57,12 +58,12 @@ def fit_frames(
         on = _chips_to_fit(frame.bits[: frame.count], reach)
         spare = math.ceil(2 * chip) + bank.shape[1]
         origin = math.floor(frame.start - _LEAD * chip) - spare
-        cut = _cut(iq[rows[index]], origin, math.ceil(len(on) * chip) + 2 * spare, frame.dc)
+        cut = cut_out(iq[rows[index]], origin, math.ceil(len(on) * chip) + 2 * spare, frame.dc)
         fit.start = frame.start - _LEAD * chip - origin
         fit.turn, fit.coherent = find_carrier(cut, fit.start, chip, on)
         spin(cut, -fit.turn)
-        # A first pulse that the cut has clipped is left out.
-        first = _LEAD + 2 if frame.start < -0.5 - 0.1 * chip else 0
+        # A first pulse whose rise the cut has clipped is left out.
+        first = _LEAD + 2 if frame.start < 0.25 * chip else 0
         _fit_pulses(cut, on, first, chip, bank, probes, reach, fit, responses[index])
         fit.start += origin + _LEAD * chip
     return fits, responses
@@ -76,15 +77,6 @@ def _chips_to_fit(bits: np.ndarray, reach: int) -> np.ndarray:
         on[_LEAD + pulse_chip(bits, pulse)] = 1
     is_whole = len(bits) == SHORT_BITS or len(bits) == LONG_BITS
     return on if is_whole else on[: len(on) - _LEAD - 2 * (reach // 2)]
-
-
-@compiled
-def _cut(iq: np.ndarray, origin: int, length: int, dc: complex) -> np.ndarray:
-    """Samples less the DC, with silence where there are none."""
-    cut = np.zeros(length, np.complex64)
-    for index in range(max(-origin, 0), min(length, len(iq) - origin)):
-        cut[index] = iq[origin + index] - dc
-    return cut
 
 
 @compiled
@@ -109,7 +101,9 @@ def _fit_pulses(
         cross, energy, fit.misfit = compare(grid, design, first, weights)
         level, late_chips = _probe(probes, weights)
         fit.start += late_chips * chip
-        if done == _MOST_PASSES or (done > 1 and abs(late_chips) * points < _SETTLED_POINTS):
+        is_aligned = done > 1 and abs(late_chips) * points < _SETTLED_POINTS
+        # At two points a chip, noise hides what further passes would gain.
+        if done == _MOST_PASSES or (is_aligned and points == 2):
             break
         sample_chips(cut, fit.start, chip, bank, grid)
         _correct_gain(gain, cross, energy)
