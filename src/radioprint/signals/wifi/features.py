@@ -10,13 +10,14 @@ from radioprint.signals.wifi.waveform import PREAMBLE, RATE_HZ
 _USUAL_CHANNEL_HZ = 2437e6
 _DB_PER_NEPER = 20 / np.log(10)
 
+# The drifts of the first six are about those of a real access point between its recordings.
 _SHAPE_FEATURES = (
-    Feature("iq_gain_db", drift=0.01, spread=0.2),
-    Feature("iq_phase_deg", drift=0.05, spread=1.0),
-    Feature("leakage_i_pct", drift=0.05, spread=1.0),
-    Feature("leakage_q_pct", drift=0.05, spread=1.0),
-    Feature("compression_db", drift=0.01, spread=0.1),
-    Feature("am_pm_deg", drift=0.05, spread=0.5),
+    Feature("iq_gain_db", drift=0.03, spread=0.2),
+    Feature("iq_phase_deg", drift=0.15, spread=1.0),
+    Feature("leakage_i_pct", drift=0.3, spread=1.0),
+    Feature("leakage_q_pct", drift=0.3, spread=1.0),
+    Feature("compression_db", drift=0.02, spread=0.1),
+    Feature("am_pm_deg", drift=0.15, spread=0.5),
     Feature("ramp_pct", drift=1.0, spread=10.0),
     Feature("ramp_deg", drift=0.5, spread=4.0),
     Feature("settling_pct", drift=0.2, spread=2.0),

@@ -8,7 +8,7 @@ import numpy as np
 from radioprint.signals.wifi.alignment import Preambles
 from radioprint.signals.wifi.model import REACHES, TERMS, USABLE_BEGIN, USABLE_END, Model, model
 from radioprint.signals.wifi.selection import Group
-from radioprint.signals.wifi.waveform import PERIOD, SEAM, energy, preamble
+from radioprint.signals.wifi.waveform import PERIOD, SYMBOL, energy, preamble
 
 _SPREADS = {"slope": 1, "image": 0.3, "cubic": 0.3, "leakage": 0.05, "ramp": 1, "settling": 0.5}
 """Priors so wide that they only hold a term that a fade or a short cut has hidden."""
@@ -22,6 +22,8 @@ _LASTING = [TERMS.index(name) for name in ("image", "cubic", "leakage")]
 
 _LEAST_NOISE = 1e-6
 _LEAST_SNR = 1.5
+_LEAST_LONG_POWER = 0.3
+"""Of the short field's, which is 1."""
 _MOST_CORRELATION = 0.88
 """The correlation of neighbouring samples in a signal 5 MHz wide."""
 
@@ -50,9 +52,10 @@ class Fit:
         likely = (self.snr > _LEAST_SNR) & ~_repeats(self.signal, 1)
         if not self.model.has_long_symbol:
             return likely
-        long_field = slice(SEAM.stop - self.model.stretch.start, None)
-        signal, error = self.signal[:, long_field], self.error[:, long_field]
-        return likely & (energy(signal) > energy(error)) & ~_repeats(signal, PERIOD)
+        # Echoes of the short field have died down by the end of the long one.
+        signal, error = self.signal[:, -SYMBOL:], self.error[:, -SYMBOL:]
+        least = np.maximum(energy(error), _LEAST_LONG_POWER * SYMBOL)
+        return likely & (energy(signal) > least) & ~_repeats(signal, PERIOD)
 
 
 def fit_flaws(preambles: Preambles, group: Group) -> Fit:
@@ -111,7 +114,9 @@ def _prior_variances(preambles: Preambles, rows: np.ndarray) -> np.ndarray:
 
 def _repeats(signal: np.ndarray, lag: int) -> np.ndarray:
     early, late = signal[:, :-lag], signal[:, lag:]
-    return np.abs(np.vecdot(early, late)) >= _MOST_CORRELATION * energy(early)
+    return np.abs(np.vecdot(early, late)) >= _MOST_CORRELATION * np.sqrt(
+        energy(early) * energy(late)
+    )
 
 
 def _slope_per_settling(covariance: np.ndarray) -> np.ndarray:
