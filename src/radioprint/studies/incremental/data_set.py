@@ -1,9 +1,8 @@
 """The devices of a study in their stages, with bursts to train on and bursts to test."""
 
 import logging
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,8 @@ import numpy as np
 from radioprint.errors import InputError
 from radioprint.recordings import Recording, read
 from radioprint.signals import FrontEnd, choose_front_end, tuning_of
-from radioprint.signals.bursts import object_column
 from radioprint.simulate import Fleet, transmitter_class
-from radioprint.studies.incremental.messages import address_in, message, opening, readdressed
+from radioprint.studies.incremental.messages import message, opening
 from radioprint.studies.incremental.pseudo_noise import pseudo_noise
 from radioprint.studies.incremental.settings import Settings
 from radioprint.studies.open_set.corpus import Corpus, evenly, gather
@@ -60,7 +58,7 @@ class Part:
 
 @dataclass(frozen=True)
 class DataSet:
-    """`swapped` is the test bursts under the address of each class's `partner`, for ADS-B."""
+    """`swapped` is the test bursts under other transponders' addresses, for ADS-B."""
 
     name: str
     simulated: bool
@@ -82,11 +80,6 @@ class DataSet:
         }
 
 
-def partners(stages: Sequence[range]) -> np.ndarray:
-    """For each class, the one of its stage whose address it sends in the swapped test."""
-    return np.concatenate([np.roll(stage, -1) for stage in stages])
-
-
 def load(paths: Sequence[Path], settings: Settings, reading: Mapping[str, Any]) -> DataSet:
     """Recordings, earliest first, or else a simulated fleet. `reading` goes to `read`."""
     if paths:
@@ -97,33 +90,17 @@ def load(paths: Sequence[Path], settings: Settings, reading: Mapping[str, Any]) 
     elif settings.preset:
         raise InputError(f"--preset {settings.preset} needs its data set; give that file as DATA")
     else:
-        fleet = Fleet(transmitter_class(settings.signal)(), settings.seed)  # type: ignore[call-arg]
         name = f"simulated {settings.signal}"
-        per_day = settings.bursts // _DAYS
-        parts = {name: fleet.captures(range(settings.devices), range(_DAYS), per_day)}
+        devices, per_day = range(settings.devices), settings.bursts // _DAYS
+        parts = {name: fleet_of(settings).captures(devices, range(_DAYS), per_day)}
     front_end = choose_front_end(settings.signal, [r for part in parts.values() for r in part])
     corpus = gather(parts, front_end, settings.bursts)
     return _divided(name, not paths, corpus[corpus.usable], front_end, settings)
 
 
-def with_swapped(data: DataSet) -> DataSet:
-    """Add the test in which every transponder sends another's address."""
-    test = data.test
-    if test.front_end.name != "adsb":
-        return data
-    bursts = list(zip(test.corpus.cut, test.rates_hz, test.labels.tolist(), strict=True))
-    heard = [Counter[int]() for _ in range(data.stages[-1].stop)]
-    for cut, rate_hz, label in bursts:
-        heard[label][address_in(cut, rate_hz)] += 1
-    borrowed = [heard[other].most_common(1)[0][0] for other in partners(data.stages)]
-    cuts = [readdressed(cut, rate_hz, borrowed[label]) for cut, rate_hz, label in bursts]
-    done = np.array([cut is not None for cut in cuts])
-    if done.mean() < 0.9:
-        logger.warning("only %d of %d test frames could take another address", sum(done), len(done))
-    if not done.any():
-        return data
-    corpus = replace(test.corpus, cut=object_column(cuts))[done]
-    return replace(data, swapped=replace(test, corpus=corpus, labels=test.labels[done]))
+def fleet_of(settings: Settings) -> Fleet:
+    """The simulated devices."""
+    return Fleet(transmitter_class(settings.signal)(), settings.seed)  # type: ignore[call-arg]
 
 
 def _longest(recordings: Sequence[Recording], count: int) -> list[Recording]:

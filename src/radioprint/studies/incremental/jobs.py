@@ -41,11 +41,11 @@ def retrain(problem: Problem, stage: int, settings: Settings, device: str) -> Re
 
     The result of the first stage also holds the network, from which the other methods grow.
     """
-    rows, started = problem.labels < problem.stages[stage].stop, time.perf_counter()
+    rows, started = problem.labels < problem.stages[stage].stop, time.process_time()
     network = train_network(
         problem.train[rows], problem.labels[rows], "zero-bias", settings, device
     )
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     stored = _size(network, network.heads()) + int(rows.sum()) * _MESSAGE_BYTES
     result = _assessed(network, [network.heads()], problem.test, device)
     result |= {"stage_seconds": [seconds], "stored_bytes": [stored]}
@@ -64,7 +64,7 @@ def increment(
     generator = torch.Generator().manual_seed(settings.seed)
     heads, history, seconds = network.heads(), [], []
     for stage in problem.stages:
-        rows, started = np.isin(problem.labels, stage), time.perf_counter()
+        rows, started = np.isin(problem.labels, stage), time.process_time()
         hidden = applied(network.body, problem.train[rows], device)[None]
         labels = torch.tensor(problem.labels[rows], device=device)
         if stage.start:
@@ -72,7 +72,7 @@ def increment(
         if recipe.consolidation:
             heads = consolidated(heads, hidden, labels, scale=recipe.scale, fisher=settings.fisher)
         history.append(heads)
-        seconds.append(time.perf_counter() - started)
+        seconds.append(time.process_time() - started)
     result = _assessed(network, history, problem.test, device)
     return result | {"stage_seconds": seconds, "stored_bytes": [_size(network, h) for h in history]}
 
@@ -85,9 +85,9 @@ def enroll(
     with TemporaryDirectory() as folder:
         gallery = Gallery.open(Path(folder, "study.gallery"))
         for recordings in stages:
-            started = time.perf_counter()
+            started = time.process_time()
             gallery.enroll(recordings, **options)
-            seconds.append(time.perf_counter() - started)
+            seconds.append(time.process_time() - started)
             stored.append(gallery.path.stat().st_size)
             conflict.append(gallery.list().degree_of_conflict)
             named.append([int(name or -1) for name in gallery.identify(test).nearest])
@@ -115,7 +115,7 @@ def _assessed(network: Network, history: Sequence[Heads], test: np.ndarray, devi
 
 
 def _named(network: Network, history: Sequence[Heads], batch: Tensor) -> Tensor:
-    """(bursts, stages). Old channels are locked, so the last stage's include every earlier one's."""
+    """(bursts, stages). The last stage's channels begin with every earlier stage's."""
     channels = history[-1].channels(network.body(batch)[None])
     earlier = ((channels[..., : h.weight.shape[1]], h.fingerprints) for h in history)
     return torch.stack([cosines(*each)[0].argmax(dim=1) for each in earlier], dim=1)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from radioprint.signals.adsb import mode_s
-from radioprint.signals.adsb.decoder import Decoder, downlink_formats
+from radioprint.signals.adsb.decoder import Decoder
 from radioprint.signals.tuner import resample
 from radioprint.studies.incremental.pseudo_noise import SAMPLE_RATE_HZ, SAMPLES
 
-_SPELLED_FORMATS = (11, 17, 18)  # the others overlay the address on their parity
+_ADDRESS = slice(8, 32)
 _KNOTS_PER_CHIP = 4
 _PULSE_KNOTS = range(-4, 10)  # from one chip before a pulse until its tail has died
 
@@ -19,13 +19,16 @@ def opening(cut: np.ndarray) -> np.ndarray:
 
 def message(cut: np.ndarray, rate_hz: float) -> np.ndarray:
     """1024 samples at 8 MS/s, from the preamble of the cut's frame on."""
-    start = Decoder(rate_hz).best_in_rows(cut[None])["start"][0] * SAMPLE_RATE_HZ / rate_hz
+    start = _frame(cut, rate_hz)[0] * SAMPLE_RATE_HZ / rate_hz
     return opening(resample(cut, rate_hz, SAMPLE_RATE_HZ)[max(round(start), 0) :])
 
 
 def address_in(cut: np.ndarray, rate_hz: float) -> int:
-    """The address that a cut's frame states, or 0."""
-    return int(Decoder(rate_hz).best_in_rows(cut[None])["address"][0])
+    """The address in a cut's frame, taken on trust; 0 without a frame."""
+    _, bits = _frame(cut, rate_hz)
+    if not len(bits):
+        return 0
+    return _number(bits[_ADDRESS] if _spells_address(bits) else _overlay(bits))
 
 
 def readdressed(cut: np.ndarray, rate_hz: float, address: int) -> np.ndarray | None:
@@ -34,27 +37,42 @@ def readdressed(cut: np.ndarray, rate_hz: float, address: int) -> np.ndarray | N
     The pulse that this very frame shows is fitted, taken away where a bit changes and put into the
     other half of that bit. All else stays as recorded, noise included.
     """
-    frames = Decoder(rate_hz).best_in_rows(cut[None])
-    frame = frames[0]
-    if not frame["address"]:
+    start, bits = _frame(cut, rate_hz)
+    if not len(bits):
         return None
-    bits = frame["bits"][: frame["count"]].astype(np.uint8)
-    spelled = downlink_formats(frames)[0] in _SPELLED_FORMATS
-    wanted = bits ^ _changed_bits(len(bits), int(frame["address"]) ^ address, spelled)
-    time_chips = (np.arange(len(cut)) - frame["start"]) * mode_s.CHIP_RATE_HZ / rate_hz
-    sent, resent = (_pulses(each, time_chips) * _carrier(cut)[:, None] for each in (bits, wanted))
+    wanted, carrier = _with_address(bits, address), _carrier(cut)[:, None]
+    time_chips = (np.arange(len(cut)) - start) * mode_s.CHIP_RATE_HZ / rate_hz
+    sent, resent = (_pulses(each, time_chips) * carrier for each in (bits, wanted))
     pulse = np.linalg.lstsq(sent, cut, rcond=1e-3)[0]
     changed = (cut + (resent - sent) @ pulse).astype(np.complex64)
-    return changed if address_in(changed, rate_hz) == address else None
+    return changed if np.array_equal(_frame(changed, rate_hz)[1], wanted) else None
 
 
-def _changed_bits(count: int, address_change: int, spelled: bool) -> np.ndarray:
-    """The parity is linear, so the bits that change are themselves a frame."""
-    change = np.zeros(count - mode_s.PARITY_BITS, np.uint8)
-    if not spelled:
-        return mode_s.with_parity(change, address_change)
-    change[8:32] = mode_s.to_bits(address_change, 24)
-    return mode_s.with_parity(change)
+def _frame(cut: np.ndarray, rate_hz: float) -> tuple[float, np.ndarray]:
+    """The sample at which the cut's best frame starts, and its bits."""
+    frame = Decoder(rate_hz).best_in_rows(cut[None])[0]
+    return frame["start"], frame["bits"][: frame["count"]].astype(np.uint8)
+
+
+def _with_address(bits: np.ndarray, address: int) -> np.ndarray:
+    content = bits[: -mode_s.PARITY_BITS].copy()
+    if not _spells_address(bits):
+        return mode_s.with_parity(content, address)
+    content[_ADDRESS] = mode_s.to_bits(address, 24)
+    return mode_s.with_parity(content, _number(_overlay(bits)))
+
+
+def _spells_address(bits: np.ndarray) -> bool:
+    """The other formats overlay the address on their parity."""
+    return _number(bits[:5]) in (11, 17, 18)
+
+
+def _overlay(bits: np.ndarray) -> np.ndarray:
+    return (mode_s.with_parity(bits[: -mode_s.PARITY_BITS]) ^ bits)[-mode_s.PARITY_BITS :]
+
+
+def _number(bits: np.ndarray) -> int:
+    return int("".join(map(str, bits)), 2)
 
 
 def _pulses(bits: np.ndarray, time_chips: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ _LEGEND = (
     "Accuracies are in % and weigh every device the same. Forgetting is how far the old devices "
     "lie below their best. Swapped is the overall accuracy when each transponder sends another's "
     "address, and By address is how often that other one is then named. Conflict is the Degree of "
-    "Conflict; Seconds and MB are the stage's training time and all that it leaves stored."
+    "Conflict; Seconds and MB are the stage's CPU time and all that it leaves stored."
 )
 
 

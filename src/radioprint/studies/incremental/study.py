@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from radioprint.studies.incremental import jobs
-from radioprint.studies.incremental.data_set import DataSet, load, partners, with_swapped
+from radioprint.studies.incremental.data_set import DataSet, load
 from radioprint.studies.incremental.findings import method_row
 from radioprint.studies.incremental.methods import (
     GALLERIES,
@@ -20,6 +20,7 @@ from radioprint.studies.incremental.methods import (
 )
 from radioprint.studies.incremental.report import sections_of
 from radioprint.studies.incremental.settings import Settings
+from radioprint.studies.incremental.swapping import partners, with_swapped
 from radioprint.studies.job import Job, Result
 from radioprint.studies.runner import Runner
 
