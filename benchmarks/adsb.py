@@ -163,7 +163,8 @@ def speed_rows() -> Iterator[Row]:
             path.write_bytes(content)
             runs = [run(*command, "--format", "jsonl") for _ in range(3)]
             cpu_s, heard_s = min(each[1] for each in runs), len(content) / 2 / 2.4e6
-            yield [name, runs[0][0].count("\n"), f"{cpu_s:.2f}", f"{heard_s / cpu_s:.3g}"]
+            pace = f"{heard_s / cpu_s:.1f}" if heard_s > 1 else "-"
+            yield [name, runs[0][0].count("\n"), f"{cpu_s:.2f}", pace]
 
 
 def main() -> None:

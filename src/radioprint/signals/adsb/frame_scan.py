@@ -70,6 +70,8 @@ def scan(
     floor = 0.0 if keep_unverified else noise_floor(envelope[pad : pad + heard])
     strength = preamble_strength(envelope, chip, floor, end + 1)
 
+    may_ring = chip < _RINGING_CHIP
+    is_lenient = keep_unverified or may_ring
     frames, found = np.zeros(int(heard / (SHORT_BITS * chip)) + 2, FRAME), 0
     while found < len(frames) - 1:  # the last record is for a second reading
         index = next_peak(strength, index, end)
@@ -80,10 +82,7 @@ def scan(
         near = envelope[origin : origin + math.ceil((LONG_CHIPS + 4) * chip)]
         preamble = start - origin, height, _bits_before(pad + heard, start, chip)
         index += 1
-        may_ring = chip < _RINGING_CHIP
-        if not _read_frame(
-            near, chip, preamble, roster, second, keep_unverified or may_ring, frame
-        ):
+        if not _read_frame(near, chip, preamble, roster, second, is_lenient, frame):
             continue
         if may_ring and frame.parity == UNVERIFIED:
             cut = cut_out(iq, origin - pad, len(near), dc)

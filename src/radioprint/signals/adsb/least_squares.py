@@ -35,19 +35,21 @@ def design_matrix(
 
 
 @compiled
-def solve(grid: np.ndarray, design: np.ndarray, first: int, dc_turn: float) -> np.ndarray:
-    """The weights (lags + 1, points) of the design's rows, fitted to the chips from `first` on.
+def solve(
+    grid: np.ndarray, design: np.ndarray, span: tuple[int, int], dc_turn: float
+) -> np.ndarray:
+    """The weights (lags + 1, points) of the design's rows, fitted to a span of the chips.
 
     All points share the normal equations, and one value of the DC.
     """
-    size, points = len(design), len(grid)
+    size, points, (first, stop) = len(design), len(grid), span
     system = np.empty((size, size + points), np.complex128)
     for row in range(size):
-        train = design[row, first:]
+        train = design[row, first:stop]
         for other in range(row, size):
-            system[row, other] = inner(train, design[other, first:])
+            system[row, other] = inner(train, design[other, first:stop])
         for point in range(points):
-            system[row, size + point] = inner(train, grid[point, first:])
+            system[row, size + point] = inner(train, grid[point, first:stop])
         system[row, row] += _RIDGE
     for pivot in range(size - 1):
         for row in range(pivot + 1, size):
@@ -72,10 +74,10 @@ def solve(grid: np.ndarray, design: np.ndarray, first: int, dc_turn: float) -> n
 
 @compiled
 def compare(
-    grid: np.ndarray, design: np.ndarray, first: int, weights: np.ndarray
+    grid: np.ndarray, design: np.ndarray, span: tuple[int, int], weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """For each pair of chips, heard times fitted and fitted squared; and the misfit's power."""
-    points, chips = grid.shape
+    (points, chips), (first, stop) = grid.shape, span
     cross, energy = np.zeros(chips // 2, np.complex128), np.zeros(chips // 2)
     misfit = 0.0
     for point in range(points):
@@ -84,9 +86,9 @@ def compare(
             weight = np.complex64(weights[lag, point])
             for place in range(chips):
                 fitted[place] += weight * design[lag, place]
-        for place in range(first, chips):
+        for place in range(first, stop):
             heard, sent = grid[point, place] - weights[-1, point] * design[-1, place], fitted[place]
             cross[place // 2] += heard * sent.conjugate()
             energy[place // 2] += sent.real**2 + sent.imag**2
             misfit += (heard - sent).real ** 2 + (heard - sent).imag ** 2
-    return cross, energy, misfit / (points * (chips - first - len(design)))
+    return cross, energy, misfit / (points * (stop - first - len(design)))

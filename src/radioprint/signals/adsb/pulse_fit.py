@@ -62,9 +62,8 @@ def fit_frames(
         fit.start = frame.start - _LEAD * chip - origin
         fit.turn, fit.coherent = find_carrier(cut, fit.start, chip, on)
         spin(cut, -fit.turn)
-        # A first pulse whose rise the cut has clipped is left out.
-        first = _LEAD + 2 if frame.start < 0.25 * chip else 0
-        _fit_pulses(cut, on, first, chip, bank, probes, reach, fit, responses[index])
+        span = _unclipped(frame, iq.shape[1], chip, len(on))
+        _fit_pulses(cut, on, span, chip, bank, probes, reach, fit, responses[index])
         fit.start += origin + _LEAD * chip
     return fits, responses
 
@@ -80,10 +79,18 @@ def _chips_to_fit(bits: np.ndarray, reach: int) -> np.ndarray:
 
 
 @compiled
+def _unclipped(frame: np.record, samples: int, chip: float, chips: int) -> tuple[int, int]:
+    """Which of `chips` to fit: not a first or last pulse whose edge the cut has clipped."""
+    end = frame.start + (PREAMBLE_CHIPS + 2 * frame.count) * chip
+    first = _LEAD + 2 if frame.start < chip / 4 else 0
+    return first, chips - _LEAD - 2 if end > samples - 1 - chip / 4 else chips
+
+
+@compiled
 def _fit_pulses(
     cut: np.ndarray,
     on: np.ndarray,
-    first: int,
+    span: tuple[int, int],
     chip: float,
     bank: np.ndarray,
     probes: np.ndarray,
@@ -97,8 +104,8 @@ def _fit_pulses(
     gain = _first_gain(grid, on, 2 * _SMOOTHING_US if fit.coherent else 1)
     for done in range(1, _MOST_PASSES + 1):
         design = design_matrix(on, gain, lags, reach, dc_turn)
-        weights = solve(grid, design, first, dc_turn)
-        cross, energy, fit.misfit = compare(grid, design, first, weights)
+        weights = solve(grid, design, span, dc_turn)
+        cross, energy, fit.misfit = compare(grid, design, span, weights)
         level, late_chips = _probe(probes, weights)
         fit.start += late_chips * chip
         is_aligned = done > 1 and abs(late_chips) * points < _SETTLED_POINTS
