@@ -13,8 +13,9 @@ from radioprint.live.alerts.tracks import NO_CLAIM
 # gets its own chance at a false alert. The fleet shares one budget. The budget is small because
 # tracks gather the worst of a device's bursts.
 _FALSE_ALERTS_PER_SITTING = 0.005
-_MARGIN_SPENT_AT_WARNING = 0.35
 _MARGIN_LEFT_WHEN_DOUBTFUL = 0.3
+_BEYOND_NOISE = 8.0
+"""In standard deviations of one burst."""
 
 
 class Bars:
@@ -33,6 +34,13 @@ class Bars:
         contradicted = self.model.contradicted(decisions.claim_score, evidence.bursts, self._level)
         return decisions, np.where(claimed == NO_CLAIM, ~decisions.known, contradicted)
 
+    def is_apart(self, pooled: Evidence, device: int) -> bool:
+        """Whether `pooled` fails as a verdict would, and lies far beyond a device's noise."""
+        scorer = self.model.scorer
+        points, variance = scorer.place(replace(pooled, bursts=np.ones(1, np.int64)))
+        squares = (points - scorer.centres[device]) ** 2 / (variance - scorer.population.drift)
+        return bool(squares.sum() > _BEYOND_NOISE**2) and self.margin_left(pooled, device) < 0
+
     def is_genuine(self, pooled: Evidence, claimed: int) -> bool:
         """Whether `pooled` passes as an ordinary verdict would have to."""
         decisions = self.model.decide(pooled, np.array([claimed]), self._usual)
@@ -49,14 +57,14 @@ class Bars:
         """The log ratio under which a burst is near enough to the threshold to be followed up."""
         return self._threshold + _MARGIN_LEFT_WHEN_DOUBTFUL * self._margin(variance, devices)
 
-    def is_drifting(self, pooled: Evidence, device: int) -> bool:
-        """Whether single bursts from where `pooled` lies have used up much of their margin."""
+    def margin_left(self, pooled: Evidence, device: int) -> float:
+        """How single bursts score where `pooled` lies: 1 at the device's centre, 0 on the threshold."""
         points, variance = self.model.scorer.place(replace(pooled, bursts=np.ones(1, np.int64)))
         devices = np.array([device])
         left = self.log_ratios(points, variance, devices) - self._threshold
-        return bool(left[0] < (1 - _MARGIN_SPENT_AT_WARNING) * self._margin(variance, devices)[0])
+        return float(left[0] / self._margin(variance, devices)[0])
 
     def _margin(self, variance: np.ndarray, devices: np.ndarray) -> np.ndarray:
         """How far above the threshold a burst at each device's very centre scores."""
         centres = self.model.scorer.centres[devices]
-        return np.maximum(self.log_ratios(centres, variance, devices) - self._threshold, 0)
+        return np.maximum(self.log_ratios(centres, variance, devices) - self._threshold, 1e-3)

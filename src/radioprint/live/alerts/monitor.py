@@ -1,6 +1,8 @@
 """Watching the verdicts of one stream for what is worth an alert."""
 
+import math
 from collections import OrderedDict, defaultdict, deque
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +13,16 @@ from radioprint.gallery.model import Model
 from radioprint.gallery.settings import Method
 from radioprint.live.alerts.alert import Alert, Event
 from radioprint.live.alerts.bars import Bars
+from radioprint.live.alerts.drift import DriftWatch
 from radioprint.live.alerts.sighting import Sighting, sightings
 from radioprint.live.alerts.sorter import Sorter
-from radioprint.live.alerts.tracks import CONVINCING, NO_CLAIM, WINDOW, Track
+from radioprint.live.alerts.tracks import NO_CLAIM, WINDOW, Track
 
 _FEWEST_BURSTS = 4
 _FEWEST_FOR_DRIFT = WINDOW + 2  # by then a stranger has had its chance to be called one
+_SHARE_OF_COMPANY = 0.3
 _MOST_UNKNOWN_IDENTITIES = 4096
+_HEAD_START, _SUPPORT_BEYOND_LUCK = 1000, 3.0  # in bursts and in nats
 # A spoofer that keeps changing its signal forms no track, but fails the claim again and again.
 _CLAIMS_REMEMBERED, _CONTRADICTIONS_FOR_SPOOF = 16, 8
 
@@ -36,11 +41,14 @@ class Monitor:
     """Takes one verdict a burst. Its alerts do not depend on how the verdicts are batched."""
 
     def __init__(self, model: Model, method: Method) -> None:
-        self.drifting: dict[str, Evidence] = {}
-        """The devices that have been warned of, and where they lay then."""
         self._unknown_identities: OrderedDict[str, Track] = OrderedDict()
-        self._strangers_named = 0
-        self._begin(model, method)
+        self._strangers_named = self._bursts_seen = 0
+        self._begin(model, method, {})
+
+    @property
+    def drifting(self) -> Collection[str]:
+        """The devices that have been warned of."""
+        return self._drift.warned
 
     @property
     def strangers(self) -> list[Track]:
@@ -53,6 +61,7 @@ class Monitor:
         """Take in the next verdicts."""
         findings = Findings({}, np.zeros(len(verdicts), bool))
         for burst in sightings(self._bars, verdicts):
+            self._bursts_seen += 1
             if burst.identity and burst.claimed == NO_CLAIM and self._model.identities:
                 track, event = self._follow_identity(burst.identity, burst)
             else:
@@ -66,10 +75,11 @@ class Monitor:
     def change_gallery(self, model: Model, method: Method) -> None:
         """Go on under another gallery, without repeating the alerts that still hold."""
         reported = [track for track in self._sorter.tracks if track.name]
+        warned = self._drift.warned
         if model.scorer.experts.trunks != self._model.scorer.experts.trunks:
-            reported, self.drifting = [], {}  # the old experts' vectors mean nothing to the new
+            reported, warned = [], {}  # the old experts' vectors mean nothing to the new
             self._unknown_identities.clear()
-        self._begin(model, method)
+        self._begin(model, method, warned)
         for track in reported:
             pooled = self._pooled(track)
             claimed = model.claimed_devices(np.array([track.identity]), pooled)
@@ -77,15 +87,10 @@ class Monitor:
                 self._sorter.tracks.update(track, pooled, claimed[0])
         for identity in (*model.identities, *model.names):
             self._unknown_identities.pop(identity, None)
-        self.drifting = {
-            name: pooled
-            for name, pooled in self.drifting.items()
-            if name in model.numbers and self._bars.is_drifting(pooled, model.numbers[name])
-        }
 
-    def _begin(self, model: Model, method: Method) -> None:
+    def _begin(self, model: Model, method: Method, warned: dict[str, Evidence]) -> None:
         self._model, self._bars = model, Bars(model, method)
-        self._sorter = Sorter(self._bars)
+        self._sorter, self._drift = Sorter(self._bars), DriftWatch(self._bars, warned)
         self._contradictions: defaultdict[int, deque[bool]] = defaultdict(
             lambda: deque(maxlen=_CLAIMS_REMEMBERED)
         )
@@ -96,7 +101,8 @@ class Monitor:
         track = known[identity] = known.pop(identity, None) or Track(identity)
         if len(known) > _MOST_UNKNOWN_IDENTITIES:
             known.popitem(last=False)
-        track.add(burst.evidence, burst.time)
+        track.hear(burst.time)
+        track.add(burst.evidence)
         if track.name or track.bursts < _FEWEST_BURSTS:
             return track, None
         return track, self._report(track, NO_CLAIM)
@@ -106,7 +112,9 @@ class Monitor:
         track, gain = self._sorter.sort(burst)
         if track is None:
             return None, None
-        track.add(burst.evidence, burst.time, gain)
+        track.hear(burst.time)
+        if not self._sorter.is_repeat(burst, track):
+            track.add(burst.evidence, gain)
         pooled, event = self._pooled(track), None
         if track.name:
             # Once its stranger has left, a track can wander onto a genuine device.
@@ -114,10 +122,14 @@ class Monitor:
                 track.name = None
         elif keeps_failing and not self._twin(pooled, burst):
             event = self._report(track, burst.claimed)
-        elif track.support >= CONVINCING and _is_due(track):
+        elif track.support >= self._convincing_support() and _is_due(track):
             event = self._examine(track, pooled, burst)
         self._sorter.tracks.update(track, pooled, burst.claimed)
         return track, event
+
+    def _convincing_support(self) -> float:
+        """Each burst is one more chance for luck to build a track, so the bar rises with them."""
+        return math.log(self._bursts_seen + _HEAD_START) + _SUPPORT_BEYOND_LUCK
 
     def _keeps_failing_its_claim(self, burst: Sighting) -> bool:
         if burst.claimed == NO_CLAIM:
@@ -129,19 +141,17 @@ class Monitor:
     def _examine(self, track: Track, pooled: Evidence, burst: Sighting) -> Event | None:
         """A transmitter is surely there: is it foreign, or a device that has moved?"""
         decisions, foreign = self._bars.decide(pooled, np.array([burst.claimed]))
-        if foreign[0]:
+        device = decisions.nearest[0] if burst.claimed == NO_CLAIM else burst.claimed
+        # A device that has drifted leaves its old place. One that is still heard has company.
+        has_company = self._sorter.share_elsewhere(device, track) >= _SHARE_OF_COMPANY
+        if foreign[0] or (has_company and self._bars.is_apart(pooled, device)):
             if twin := self._twin(pooled, burst):
                 track.name = twin.name
                 return None
             return self._report(track, burst.claimed)
-        device = decisions.nearest[0] if burst.claimed == NO_CLAIM else burst.claimed
-        name = self._model.names[device]
-        if track.bursts < _FEWEST_FOR_DRIFT or name in self.drifting:
+        if has_company or track.bursts < _FEWEST_FOR_DRIFT:
             return None
-        if not self._bars.is_drifting(pooled, device):
-            return None
-        self.drifting[name] = pooled
-        return "drift"
+        return "drift" if self._drift.warns(pooled, device, burst.time) else None
 
     def _twin(self, pooled: Evidence, burst: Sighting) -> Track | None:
         return self._sorter.tracks.reported_twin(pooled, burst.claimed, burst.time)

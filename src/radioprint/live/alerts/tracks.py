@@ -11,14 +11,13 @@ from radioprint.gallery.model import Model
 
 WINDOW = 10
 """How many of a track's latest bursts count."""
-CONVINCING = 12.0
-"""The support, in nats, that chance is unlikely to give any track in a day's bursts."""
 FORGOTTEN_AFTER_S = 86_400.0
 """A stranger that returns after so long a silence is news again."""
 NO_CLAIM = -1
 
 _VACANT = -2
 _CAPACITY = 512
+_ESTABLISHED_SUPPORT = 12.0
 
 
 @dataclass(eq=False)
@@ -40,17 +39,20 @@ class Track:
         """The log of how much likelier its latest bursts are from it than from the gallery."""
         return sum(self.gains)
 
-    def add(self, burst: Evidence, time: float, gain: float = 0.0) -> None:
-        """Take in one burst."""
+    def hear(self, time: float) -> None:
+        """Count one more burst."""
         if self.name and time - self.last_time > FORGOTTEN_AFTER_S:
             self.name, self.bursts = None, 0
             for window in (self.vectors, self.noise, self.gains):
                 window.clear()
+        self.bursts += 1
+        self.last_time = time
+
+    def add(self, burst: Evidence, gain: float = 0.0) -> None:
+        """Take in a burst's evidence, and the support that it gives."""
         self.vectors.append(burst.vectors[0].copy())  # a view would keep its whole batch alive
         self.noise.append(float(burst.noise[0]))
         self.gains.append(gain)
-        self.bursts += 1
-        self.last_time = time
 
     def pooled(self, feature_count: int) -> Evidence:
         """Its latest bursts as one row."""
@@ -138,7 +140,7 @@ class Tracks:
 
     def _least_missed(self) -> int:
         """Half of the room is kept for new tracks, which cannot push out the established half."""
-        established = self._support >= CONVINCING
+        established = self._support >= _ESTABLISHED_SUPPORT
         if np.count_nonzero(established) > _CAPACITY // 2:
             return int(np.where(established, self._last_update, np.inf).argmin())
         worth = self._support - np.log(self._updates + 1 - self._last_update)
