@@ -1,11 +1,14 @@
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from radioprint import Gallery
 from radioprint.cli import main
+from radioprint.simulate import Fleet, transmitter_class
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -32,3 +35,28 @@ def cli(capfd):
         return SimpleNamespace(code=ending.value.code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def lora_fleet():
+    """Devices 0 to 5 are the ones that `lora_gallery` holds, from days 0 and 1."""
+    return Fleet(transmitter_class("lora")(), seed=4)
+
+
+@pytest.fixture(scope="session")
+def _lora_gallery_file(lora_fleet, tmp_path_factory):
+    gallery = Gallery.open(tmp_path_factory.mktemp("lora") / "fleet.gallery")
+    gallery.enroll(lora_fleet.captures(range(6), range(2), 24), signal="lora")
+    return gallery.path
+
+
+@pytest.fixture
+def lora_gallery(_lora_gallery_file, tmp_path):
+    """A copy that the test may change."""
+    return Gallery.open(shutil.copy(_lora_gallery_file, tmp_path))
+
+
+@pytest.fixture(scope="session")
+def lora_later(lora_fleet):
+    """Day 2: the six enrolled devices, then two strangers."""
+    return lora_fleet.captures(range(8), [2], 20)

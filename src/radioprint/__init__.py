@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from radioprint.gallery import Verdicts as Verdicts
     from radioprint.gallery.discovery import discover as discover
     from radioprint.gallery.exporting import export as export
+    from radioprint.live import Alert as Alert
+    from radioprint.live import watch as watch
     from radioprint.recordings import Recording as Recording
     from radioprint.recordings import read as read
     from radioprint.reports.demonstration import demo as demo
@@ -25,6 +27,8 @@ _HOMES = {
     "Verdicts": "gallery",
     "discover": "gallery.discovery",
     "export": "gallery.exporting",
+    "Alert": "live",
+    "watch": "live",
     "Recording": "recordings",
     "read": "recordings",
     "demo": "reports.demonstration",

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from radioprint.errors import GalleryError
 from radioprint.signals import Bursts
 
 _VALUES_PER_RUN = 1 << 17  # keeps a run's activations in cache, and a large network's in memory
@@ -86,7 +87,10 @@ def _session(graph: bytes) -> Any:
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", os.devnull
     )
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    try:
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors have no other base in common
+        raise GalleryError(f"the gallery is damaged: its experts do not load ({error})") from None
 
 
 def _run(session: Any, rows: np.ndarray) -> np.ndarray:

@@ -26,7 +26,9 @@ def shrunk_covariance(rows: np.ndarray) -> np.ndarray:
     scale = np.sqrt(np.where(variance > 0, variance, 1.0))
     excess = np.sum((covariance / np.outer(scale, scale)) ** 2) - np.count_nonzero(variance)
     by_chance = len(variance) * (len(variance) - 1) / max(len(rows), 1)
-    shrinkage = np.clip(by_chance / max(excess, 1e-12), 0.01, 1.0)
+    # With few rows a column, even strong correlations leave directions that look quiet by luck.
+    least = 0.01 + (len(variance) / (len(variance) + len(rows))) ** 2
+    shrinkage = min(max(by_chance / max(excess, 1e-12), least), 1.0)
     return (1 - shrinkage) * covariance + shrinkage * np.diag(variance)
 
 

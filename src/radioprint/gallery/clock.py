@@ -53,7 +53,10 @@ def common_shift(model: Model, bursts: Bursts, reference: int | None = None) -> 
     # Three devices or more average out the drift of the reference itself.
     trusted = list(by_device) if reference is None or len(by_device) >= 3 else [reference]
     shift = np.median([by_device[device] for device in trusted])
-    decisive = totals.max() > 1.5 * totals[-1] + len(bursts) / 2
+    # One stranger's noisy bursts can pass for several devices, but only for neighbouring ones.
+    breadth = np.ptp(model.scorer.centres[list(by_device), 0]) / np.sqrt(matches.variance.mean())
+    explained = np.mean(matches.scores(shift).max(axis=1) > 0)
+    decisive = totals.max() > 1.5 * totals[-1] + len(bursts) / 2 and breadth > 8 and explained > 0.5
     return Shift(float(shift / model.scorer.population.axes[0, 0]), len(by_device), bool(decisive))
 
 
@@ -121,8 +124,9 @@ class LiveClock:
             self._next_look, self._next_time = 2 * seen, time.monotonic() + _LOOK_EVERY_S
             if self._reference is None:
                 self._noted = self._noted or note_common_shift(model, recent)
-            elif shift := common_shift(model, recent, model.numbers.get(self._reference, -1)):
-                self._shift_hz = shift.hz
+            elif self._reference in model.numbers:
+                shift = common_shift(model, recent, model.numbers[self._reference])
+                self._shift_hz = shift.hz if shift else self._shift_hz
         return shifted_back(bursts, self._shift_hz) if self._shift_hz else bursts
 
 

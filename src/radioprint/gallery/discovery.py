@@ -94,9 +94,9 @@ def _strangers(
     Known bursts are grouped too. That way a stranger keeps the bursts that pass for an enrolled
     device's, and a device's few rejected ones make no stranger.
     """
-    scorer, between = model.scorer, model.scorer.population.between
+    between = model.scorer.population.between
     unknown = ~model.decide(evidence, np.full(len(evidence), -1), method).known
-    points, variance = scorer.place(evidence)
+    points, variance = _placed(model, evidence)
     groups = []
     for rows in rows_by_value(captures):
         numbers = partition(points[rows], variance[rows], between, _seeds(unknown[rows]), 1.0)
@@ -110,11 +110,18 @@ def _strangers(
     if not len(strange):
         return []
     seeds = _seeds(np.ones(len(strange), bool))
-    senders = partition(*scorer.place(pooled[strange]), between, seeds, _ODDS_AGAINST_JOINING)
+    senders = partition(*_placed(model, pooled[strange]), between, seeds, _ODDS_AGAINST_JOINING)
     joined = [
         np.sort(np.hstack([groups[n] for n in strange[own]])) for own in rows_by_value(senders)
     ]
     return sorted((rows for rows in joined if len(rows) >= LEAST_BURSTS), key=len, reverse=True)
+
+
+def _placed(model: Model, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """Points and variances, the latter widened where calibration trusts the evidence less."""
+    points, variance = model.scorer.place(evidence)
+    trust = model.calibration.weights[model.scorer.population.part].clip(0.1, 1.0)
+    return points, variance / trust**2
 
 
 def _seeds(unknown: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ def export(gallery: Gallery | str | os.PathLike[str], out: str | os.PathLike[str
 
 def _description(gallery: Gallery) -> dict[str, object]:
     front_end, method, model = gallery.front_end, gallery.state.method, gallery.model
-    threshold = model.calibration.threshold(method.score, method.false_reject, np.ones(1))
+    threshold = model.threshold(method, np.ones(1))
     return {
         "signal": front_end.name,
         "features": [feature.name for feature in front_end.features],

@@ -255,6 +255,16 @@ class Gallery:
             raise InputError(
                 f"{self.path} is new, so it needs --signal: lora, adsb, wifi, generic or raw"
             )
+        if self._state and signal in (None, self.front_end.name):
+            rate_hz, frequency_hz = self.front_end.sample_rate_hz, self.front_end.frequency_hz
+            recordings = [
+                replace(
+                    each,
+                    sample_rate_hz=each.sample_rate_hz or rate_hz,
+                    frequency_hz=each.frequency_hz or frequency_hz,
+                )
+                for each in recordings
+            ]
         return choose_front_end(signal or self.front_end.name, recordings, **options)
 
     def _checked(self, claim: str | None) -> str | None:

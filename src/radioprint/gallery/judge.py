@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from radioprint.errors import InputError
+from radioprint.fingerprints.variation import rows_by_value
 from radioprint.gallery.clock import LiveClock
 from radioprint.gallery.evidence import Evidence
 from radioprint.gallery.model import SPOOF_FALSE_ALARM, Decisions, Model
@@ -31,26 +32,27 @@ class Judge:
         if pool < 1:
             raise InputError(f"--pool is {pool}; give 1 or more")
         self._front_end, self._current, self._claim, self._clock = front_end, current, claim, clock
-        self._pools = Pools(pool, by_identity=claim is None)
+        self._pools = Pools(pool, by_identity=claim is None) if pool > 1 else None
 
-    def feed(self, bursts: Bursts) -> Verdicts:
-        """Judge the pools that these bursts complete, in the order of their last bursts."""
+    def feed(self, bursts: Bursts, *, last: bool = False) -> Verdicts:
+        """Judge the pools that these bursts complete; with `last`, the unfilled ones too."""
+        model, method = self._current()
         if self._clock:
-            bursts = self._clock.follow(self._current()[0], bursts)
-        return self._judge(*self._pools.feed(bursts))
+            bursts = self._clock.follow(model, bursts)
+        groups, places = [np.arange(len(bursts))[:, None]], []
+        if self._pools:
+            bursts, pools = self._pools.feed(bursts, last=last)
+            places = rows_by_value(np.array([len(pool) for pool in pools]))
+            groups = (
+                [np.array([pools[n] for n in own]) for own in places] if pools else [groups[0][:0]]
+            )
+        evidence = Evidence.of(bursts, model.scorer.experts)
+        parts = [self._verdicts(model, method, bursts, evidence, same_size) for same_size in groups]
+        return Verdicts.join(parts)[np.hstack(places).argsort()] if len(parts) > 1 else parts[0]
 
     def finish(self) -> Verdicts:
         """Judge the pools that were never filled."""
-        return self._judge(*self._pools.feed(self._front_end.unusable(0), last=True))
-
-    def _judge(self, bursts: Bursts, pools: list[np.ndarray]) -> Verdicts:
-        model, method = self._current()
-        evidence = Evidence.of(bursts, model.scorer.experts)
-        pools = pools or [np.empty((0, 1), np.int64)]
-        parts = [self._verdicts(model, method, bursts, evidence, same_size) for same_size in pools]
-        if len(parts) == 1:
-            return parts[0]
-        return Verdicts.join(parts)[np.concatenate([each[:, -1] for each in pools]).argsort()]
+        return self.feed(self._front_end.unusable(0), last=True)
 
     def _verdicts(
         self, model: Model, method: Method, bursts: Bursts, single: Evidence, pools: np.ndarray

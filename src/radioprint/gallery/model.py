@@ -18,8 +18,9 @@ from radioprint.gallery.settings import Method
 from radioprint.gallery.trials import Trials
 from radioprint.signals import Feature
 
-SPOOF_FALSE_ALARM = 0.005
-"""Half of the 1% that is promised, since a later day is only estimated."""
+# A later day is only rehearsed, so thresholds aim below the error rates that are promised.
+SPOOF_FALSE_ALARM = 0.5 * 0.01
+_SHARE_OF_FALSE_REJECTS = 0.8
 
 _PANEL = 512
 _TRIALS = 2400
@@ -99,11 +100,16 @@ class Model:
         return Decisions(
             nearest,
             naming_statistic(comparison, method.score, weights),
-            self.calibration.threshold(method.score, method.false_reject, evidence.bursts),
+            self.threshold(method, evidence.bursts),
             comparison.agreement,
             comparison.entropy,
             claim_statistic(comparison, weights, len(self.names)),
         )
+
+    def threshold(self, method: Method, bursts: np.ndarray) -> np.ndarray:
+        """The least score at which pools of so many bursts are named."""
+        false_reject = _SHARE_OF_FALSE_REJECTS * method.false_reject
+        return self.calibration.threshold(method.score, false_reject, bursts)
 
     def contradicted(
         self, claim_score: np.ndarray, bursts: np.ndarray, false_alarm: float = SPOOF_FALSE_ALARM

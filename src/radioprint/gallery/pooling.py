@@ -1,7 +1,5 @@
 """Gathering consecutive bursts of one source and identity into pools."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from radioprint.signals import Bursts
@@ -16,28 +14,28 @@ class Pools:
         self._size, self._by_identity = size, by_identity
         self._waiting: list[Bursts] = []
 
-    def feed(self, bursts: Bursts, *, last: bool = False) -> tuple[Bursts, list[np.ndarray]]:
-        """Return the waiting and new bursts, with the finished pools as (pools, size) row numbers.
+    def feed(self, bursts: Bursts, *, last: bool = False) -> tuple[Bursts, list[list[int]]]:
+        """Return the waiting and new bursts, with the rows of each pool as it was finished.
 
-        There is one array for each size. A skipped burst is a pool of its own.
+        A capture's end finishes its open pools. A skipped burst is a pool of its own.
         """
-        if self._size == 1:
-            return bursts, [np.arange(len(bursts))[:, None]]
         bursts = Bursts.join([*self._waiting, bursts])
-        finished = [[row] for row in np.flatnonzero(~bursts.usable).tolist()]
+        finished: list[list[int]] = []
         filling: dict[tuple[str, ...], list[int]] = {}
-        keys = self._keys(bursts)
-        for row in np.flatnonzero(bursts.usable).tolist():
-            filling.setdefault(keys[row], []).append(row)
-            if len(filling[keys[row]]) == self._size:
-                finished.append(filling.pop(keys[row]))
-        waiting = [] if last else [key for key in filling if key[0] == keys[-1][0]]
-        rows = [row for key in waiting[-_MOST_OPEN_POOLS:] for row in filling.pop(key)]
-        self._waiting = [bursts[np.sort(np.array(rows, dtype=np.int64))]]
-        by_size = defaultdict(list)
-        for pool in [*finished, *filling.values()]:
-            by_size[len(pool)].append(pool)
-        return bursts, [np.array(pools) for pools in by_size.values()]
+        capture = None
+        for row, (key, usable) in enumerate(zip(self._keys(bursts), bursts.usable, strict=True)):
+            if key[0] != capture or len(filling) > _MOST_OPEN_POOLS:
+                finished += filling.values()
+                filling, capture = {}, key[0]
+            if not usable:
+                finished.append([row])
+                continue
+            filling.setdefault(key, []).append(row)
+            if len(filling[key]) == self._size:
+                finished.append(filling.pop(key))
+        waiting = [] if last else sorted(row for pool in filling.values() for row in pool)
+        self._waiting = [bursts[np.array(waiting, dtype=np.int64)]]
+        return bursts, finished + (list(filling.values()) if last else [])
 
     def _keys(self, bursts: Bursts) -> list[tuple[str, ...]]:
         if not len(bursts):

@@ -1,12 +1,14 @@
 """Rehearsals of a later day, made from the later blocks of the enrollment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from radioprint.fingerprints.variation import PRIOR_DEVICES
 from radioprint.gallery.evidence import Evidence
+from radioprint.gallery.population import CARRIER
 from radioprint.gallery.records import Device, Summary
 from radioprint.gallery.scorer import Scorer
 
@@ -64,11 +66,15 @@ class Trials:
         return Evidence(vectors, self.noise, np.full(len(vectors), pool))
 
     def from_virtual_devices(self, scorer: Scorer, rng: np.random.Generator) -> Self:
-        """These trials moved to devices drawn from the population."""
-        model = scorer.population
-        drawn = rng.standard_normal((len(self.sender), len(model.between))) * np.sqrt(model.between)
+        """These trials moved to devices drawn from the population.
+
+        Until several devices show otherwise, radios of one model may differ in their offset alone.
+        """
+        model, others = scorer.population, len(scorer.centres) - 1
+        seen = np.where(model.part == CARRIER, 1.0, others / (others + PRIOR_DEVICES))
+        drawn = rng.standard_normal((len(self.sender), len(seen))) * np.sqrt(model.between) * seen
         shift = (drawn - scorer.centres[self.sender]) @ np.linalg.pinv(model.axes)
-        return type(self)(self.sender, self.sitting + shift, self.deviation, self.noise)
+        return replace(self, sitting=self.sitting + shift)
 
 
 def _shifts(
@@ -85,11 +91,18 @@ def _shifts(
     repeated = np.array([len(history) > 1 for history in histories])
     repeats = int(repeated.sum())
 
-    degrees = _SURPRISE_DEGREES + repeats
-    surprise = rng.standard_t(degrees, (len(sender), len(model.drift))) * np.sqrt(1 - 2 / degrees)
+    surprise = _surprises(_SURPRISE_DEGREES + repeats, len(sender), len(model.drift), rng)
     modelled = np.sqrt(expected[sender]) * surprise - moved[sender]
     if not repeats:
         return modelled
     shortfall = np.maximum(np.mean((expected - moved**2)[repeated], axis=0), 0)
     real = repeated[sender] & (rng.random(len(sender)) < repeats / (repeats + _MODEL_WORTH))
     return np.where(real[:, None], np.sqrt(shortfall) * surprise, modelled)
+
+
+def _surprises(degrees: int, count: int, axes: int, rng: np.random.Generator) -> np.ndarray:
+    """Student's t of unit variance. Shuffled quantiles give steadier thresholds than draws do."""
+    from scipy.special import stdtrit  # slow to import, and identification never needs it
+
+    quantiles = stdtrit(degrees, (np.arange(count) + 0.5) / count) * np.sqrt(1 - 2 / degrees)
+    return rng.permuted(np.tile(quantiles[:, None], axes), axis=0)

@@ -36,7 +36,7 @@ class Assessment:
     def pooled(self, pool: int) -> Verdicts:
         """One verdict for every `pool` bursts of a capture and label."""
         judge = Judge(self.front_end, lambda: (self.model, self.method), pool=pool)
-        return Verdicts.join([judge.feed(self.bursts), judge.finish()])
+        return judge.feed(self.bursts, last=True)
 
     def outcome(self, pool: int = 1) -> dict[str, float]:
         """See `radioprint.reports.outcome`."""

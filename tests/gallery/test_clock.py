@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from radioprint import InputError
+from radioprint.gallery import Verdicts
+from radioprint.signals import Bursts
+from radioprint.signals.tuner import mix_down
+
+ONE_PPM_HZ = 868.1
+
+
+def shifted(recordings, hertz):
+    return [
+        replace(
+            each,
+            samples=mix_down(each.samples, -hertz, each.sample_rate_hz),
+            label=None,
+            file=f"{n}",
+        )
+        for n, each in enumerate(recordings)
+    ]
+
+
+def test_a_shifted_fleet_is_pointed_out(lora_gallery, lora_later, caplog):
+    lora_gallery.identify(lora_later)
+    assert "shifted together" not in caplog.text
+    lora_gallery.identify(shifted(lora_later, ONE_PPM_HZ))
+    assert "all 6 devices heard have shifted together by +8" in caplog.text
+
+
+@pytest.mark.parametrize("ppm", [-1, 1, 5])
+def test_a_reference_cancels_the_receivers_clock(lora_gallery, lora_later, ppm):
+    expected = lora_gallery.identify(lora_later).device
+    later = shifted(lora_later, ppm * ONE_PPM_HZ)
+    assert np.mean(lora_gallery.identify(later).device == expected) < 0.5
+    assert np.mean(lora_gallery.identify(later, reference="lora-004").device == expected) >= 0.98
+
+
+def test_a_reference_that_is_not_on_the_air_is_refused(lora_gallery, lora_later):
+    with pytest.raises(InputError, match="reference 'lora-004' is not heard"):
+        lora_gallery.identify(shifted(lora_later[:4], ONE_PPM_HZ), reference="lora-004")
+
+
+def test_a_further_capture_can_be_enrolled_through_a_reference(lora_gallery, lora_later):
+    later = [
+        replace(new, label=old.label)
+        for new, old in zip(shifted(lora_later, ONE_PPM_HZ), lora_later[:6], strict=False)
+    ]
+    with pytest.raises(InputError, match="--reference"):
+        lora_gallery.enroll(later)
+    assert len(lora_gallery.enroll(later, reference="lora-000").added) == 6
+
+
+def test_a_live_stream_is_corrected_once_the_reference_is_heard(lora_gallery, lora_later):
+    bursts = Bursts.join(list(lora_gallery.measure(shifted(lora_later[:6], ONE_PPM_HZ))))
+    judge = lora_gallery.judge(reference="lora-000")
+    verdicts = Verdicts.join([judge.feed(bursts[n : n + 5]) for n in range(0, len(bursts), 5)])
+    truth = np.repeat([each.label for each in lora_later[:6]], 20)
+    assert np.mean(verdicts.device == truth) >= 0.9

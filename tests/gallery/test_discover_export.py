@@ -1,0 +1,56 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import radioprint
+from radioprint.signals import Bursts
+
+
+def test_strangers_are_grouped_and_can_be_enrolled(lora_gallery, lora_fleet, lora_later, tmp_path):
+    air = lora_fleet.air(range(9), 3, 12)
+    senders = [each.label for each in air.annotations]
+    starts = [each.start for each in air.annotations]
+    found = radioprint.discover(lora_gallery, replace(air, annotations=()), tmp_path / "found")
+    members = [
+        {senders[np.searchsorted(starts, start, "right") - 1] for _, start in each.members}
+        for each in found
+    ]
+    assert sorted(map(sorted, members)) == [["lora-006"], ["lora-007"], ["lora-008"]]
+    assert lora_gallery.enroll(found[members.index({"lora-006"})].path, "new").added == {"new": 12}
+    assert set(lora_gallery.identify(lora_later[6]).nearest) == {"new"}
+
+
+def test_one_stranger_over_several_days_is_one_group(lora_gallery, lora_fleet):
+    found = radioprint.discover(lora_gallery, lora_fleet.captures([0, 6], range(3, 6), 5))
+    assert [each.bursts for each in found] == [15]
+
+
+def test_enrolled_devices_make_no_group(lora_gallery, lora_later):
+    assert radioprint.discover(lora_gallery.path, lora_later[:6]) == []
+
+
+@pytest.mark.parametrize("score", ["fused", "entropy", "agreement"])
+def test_an_export_reproduces_the_scores(lora_gallery, lora_fleet, lora_later, tmp_path, score):
+    lora_gallery.enroll(lora_fleet.bursts(0, 0, 24), score=score)
+    radioprint.export(lora_gallery, tmp_path / "out")
+    bursts = Bursts.join(list(lora_gallery.measure(lora_later)))
+    np.savez(
+        tmp_path / "b.npz", features=bursts.features, residual=bursts.residual, noise=bursts.noise
+    )
+    command = [sys.executable, tmp_path / "out" / "score.py", tmp_path / "b.npz"]
+    exported = [json.loads(line) for line in subprocess.check_output(command).splitlines()]
+    verdicts = lora_gallery.identify(lora_later)
+    assert [each["device"] for each in exported] == list(verdicts.device)
+    np.testing.assert_allclose([each["score"] for each in exported], verdicts.score, atol=1e-3)
+    assert "import radioprint" not in command[1].read_text()
+
+
+def test_an_export_overwrites_nothing(lora_gallery, tmp_path):
+    (tmp_path / "score.py").write_text("mine")
+    with pytest.raises(radioprint.InputError, match="already exists"):
+        radioprint.export(lora_gallery, tmp_path)
+    assert (tmp_path / "score.py").read_text() == "mine"
