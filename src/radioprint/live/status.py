@@ -70,7 +70,9 @@ class Status:
 
     def add(self, verdicts: Verdicts, findings: Findings) -> None:
         """Take in the next verdicts, with what the monitor made of them."""
-        named, usable = np.count_nonzero(verdicts.device), np.count_nonzero(verdicts.nearest)
+        named, usable = (
+            int(np.count_nonzero(each)) for each in (verdicts.device, verdicts.nearest)
+        )
         self._bursts.update(named=named, unknown=usable - named, skipped=len(verdicts) - usable)
         self._alerts.extend(findings.alerts.values())
         self._threshold = float(verdicts.threshold[-1])

@@ -25,7 +25,6 @@ class Bars:
         self.model = model
         self._level = _FALSE_ALERTS_PER_SITTING / max(len(model.names), 3)
         self._strict = replace(method, score="fused", false_reject=self._level)
-        self._usual = replace(method, score="fused")
         self._threshold = model.calibration.threshold("fused", method.false_reject, np.ones(1))[0]
 
     def decide(self, evidence: Evidence, claimed: np.ndarray) -> tuple[Decisions, np.ndarray]:
@@ -41,11 +40,6 @@ class Bars:
         squares = (points - scorer.centres[device]) ** 2 / (variance - scorer.population.drift)
         return bool(squares.sum() > _BEYOND_NOISE**2) and self.margin_left(pooled, device) < 0
 
-    def is_genuine(self, pooled: Evidence, claimed: int) -> bool:
-        """Whether `pooled` passes as an ordinary verdict would have to."""
-        decisions = self.model.decide(pooled, np.array([claimed]), self._usual)
-        return bool(decisions.known[0]) and claimed in (NO_CLAIM, decisions.nearest[0])
-
     def log_ratios(
         self, points: np.ndarray, variance: np.ndarray, devices: np.ndarray
     ) -> np.ndarray:
@@ -58,7 +52,7 @@ class Bars:
         return self._threshold + _MARGIN_LEFT_WHEN_DOUBTFUL * self._margin(variance, devices)
 
     def margin_left(self, pooled: Evidence, device: int) -> float:
-        """How single bursts score where `pooled` lies: 1 at the device's centre, 0 on the threshold."""
+        """How single bursts score where `pooled` lies: 1 at the centre, 0 on the threshold."""
         points, variance = self.model.scorer.place(replace(pooled, bursts=np.ones(1, np.int64)))
         devices = np.array([device])
         left = self.log_ratios(points, variance, devices) - self._threshold

@@ -20,7 +20,8 @@ from radioprint.live.alerts.tracks import NO_CLAIM, WINDOW, Track
 
 _FEWEST_BURSTS = 4
 _FEWEST_FOR_DRIFT = WINDOW + 2  # by then a stranger has had its chance to be called one
-_SHARE_OF_COMPANY = 0.3
+_SHARE_OF_COMPANY = 0.4
+_MARGIN_AT_HOME = 0.75
 _MOST_UNKNOWN_IDENTITIES = 4096
 _HEAD_START, _SUPPORT_BEYOND_LUCK = 1000, 3.0  # in bursts and in nats
 # A spoofer that keeps changing its signal forms no track, but fails the claim again and again.
@@ -62,10 +63,7 @@ class Monitor:
         findings = Findings({}, np.zeros(len(verdicts), bool))
         for burst in sightings(self._bars, verdicts):
             self._bursts_seen += 1
-            if burst.identity and burst.claimed == NO_CLAIM and self._model.identities:
-                track, event = self._follow_identity(burst.identity, burst)
-            else:
-                track, event = self._follow_fingerprint(burst)
+            track, event = self._follow(burst)
             if track and track.name:
                 findings.foreign[burst.row] = True
             if track and event:
@@ -95,12 +93,18 @@ class Monitor:
             lambda: deque(maxlen=_CLAIMS_REMEMBERED)
         )
 
+    def _follow(self, burst: Sighting) -> tuple[Track | None, Event | None]:
+        if burst.identity and burst.claimed == NO_CLAIM and self._model.identities:
+            return self._follow_identity(burst.identity, burst)
+        return self._follow_fingerprint(burst)
+
     def _follow_identity(self, identity: str, burst: Sighting) -> tuple[Track, Event | None]:
         """Whoever keeps sending an identity that no enrolled device sent is a stranger."""
-        known = self._unknown_identities
-        track = known[identity] = known.pop(identity, None) or Track(identity)
-        if len(known) > _MOST_UNKNOWN_IDENTITIES:
-            known.popitem(last=False)
+        remembered = self._unknown_identities
+        track = remembered.setdefault(identity, Track(identity))
+        remembered.move_to_end(identity)
+        if len(remembered) > _MOST_UNKNOWN_IDENTITIES:
+            remembered.popitem(last=False)
         track.hear(burst.time)
         track.add(burst.evidence)
         if track.name or track.bursts < _FEWEST_BURSTS:
@@ -118,7 +122,7 @@ class Monitor:
         pooled, event = self._pooled(track), None
         if track.name:
             # Once its stranger has left, a track can wander onto a genuine device.
-            if track.bursts % WINDOW == 0 and self._bars.is_genuine(pooled, burst.claimed):
+            if track.bursts % WINDOW == 0 and self._has_come_home(pooled, burst):
                 track.name = None
         elif keeps_failing and not self._twin(pooled, burst):
             event = self._report(track, burst.claimed)
@@ -152,6 +156,9 @@ class Monitor:
         if has_company or track.bursts < _FEWEST_FOR_DRIFT:
             return None
         return "drift" if self._drift.warns(pooled, device, burst.time) else None
+
+    def _has_come_home(self, pooled: Evidence, burst: Sighting) -> bool:
+        return self._bars.margin_left(pooled, burst.device) > _MARGIN_AT_HOME
 
     def _twin(self, pooled: Evidence, burst: Sighting) -> Track | None:
         return self._sorter.tracks.reported_twin(pooled, burst.claimed, burst.time)

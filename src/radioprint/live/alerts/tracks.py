@@ -17,7 +17,10 @@ NO_CLAIM = -1
 
 _VACANT = -2
 _CAPACITY = 512
-_ESTABLISHED_SUPPORT = 12.0
+# Where drift is nearly all of a device's spread, a track's consecutive bursts lie much closer
+# together than its sittings do, and that is what tells it from a near neighbour.
+_MOSTLY_DRIFT, _SETTLED_SHARE = 0.8, 0.75
+_AMPLE_SUPPORT = 12.0
 
 
 @dataclass(eq=False)
@@ -72,6 +75,8 @@ class Tracks:
         shape = _CAPACITY, model.scorer.centres.shape[1]
         places = np.zeros(shape, np.float32), np.ones(shape, np.float32)
         self._scorer = replace(model.scorer, centres=places[0], uncertainty=places[1])
+        drift = model.scorer.population.drift.astype(np.float32)
+        self._settled = _SETTLED_SHARE * drift * (drift > _MOSTLY_DRIFT)
         self._weights = model.calibration.weights[:-1]
         self._slots: dict[Track, int] = {}
         self._tracks: dict[int, Track] = {}
@@ -79,6 +84,7 @@ class Tracks:
         self._claimed = np.full(_CAPACITY, _VACANT)
         self._last_turn = np.zeros(_CAPACITY)
         self._support = np.full(_CAPACITY, -np.inf)
+        self._established = np.zeros(_CAPACITY, bool)
         self._updates = 0
         self._last_update = np.zeros(_CAPACITY)
 
@@ -96,7 +102,7 @@ class Tracks:
         slots = np.flatnonzero(self._claimed == claimed)
         if not len(slots):
             return None, -np.inf
-        ratios = self._log_ratios(point, variance, slots)
+        ratios = self._log_ratios(point, variance - self._settled, slots)
         waited = self._turns[claimed] - self._last_turn[slots]
         odds = np.where(ratios > 0, ratios - np.log(waited), -np.inf)
         best = odds.argmax()
@@ -122,10 +128,14 @@ class Tracks:
             self._seat(track)
         slot, scorer = self._slots[track], self._scorer
         (point,), (variance,) = scorer.place(pooled)
+        variance = variance - self._settled
         uncertainty = 1 / (1 / variance + 1 / scorer.population.between)
         scorer.centres[slot], scorer.uncertainty[slot] = point * uncertainty / variance, uncertainty
         self._claimed[slot], self._last_turn[slot] = claimed, self._turns[claimed]
-        self._support[slot] = np.inf if track.name else track.support
+        self._support[slot] = min(track.support, _AMPLE_SUPPORT)
+        self._established[slot] = bool(track.name) or (
+            track.bursts >= WINDOW and track.support >= _AMPLE_SUPPORT
+        )
         self._updates += 1
         self._last_update[slot] = self._updates
 
@@ -140,7 +150,7 @@ class Tracks:
 
     def _least_missed(self) -> int:
         """Half of the room is kept for new tracks, which cannot push out the established half."""
-        established = self._support >= _ESTABLISHED_SUPPORT
+        established = self._established
         if np.count_nonzero(established) > _CAPACITY // 2:
             return int(np.where(established, self._last_update, np.inf).argmin())
         worth = self._support - np.log(self._updates + 1 - self._last_update)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from io import IOBase
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def open_source(
             from radioprint.live.sources.gnuradio import GnuRadio
         return GnuRadio(parse_address(place, "zmq://HOST:PORT"), dtype or "cf32")
     if isinstance(stream, IOBase):
-        return Pipe(stream, _stated(dtype, "a stream"))
+        return Pipe(cast(IO[bytes], stream), _stated(dtype, "a stream"))
     if isinstance(stream, str) and stream == "-":
         return Pipe(standard_input(), _stated(dtype, "standard input"), name="-")
     if isinstance(stream, Iterable) and not isinstance(stream, str):

@@ -10,6 +10,7 @@ from radioprint.live.sources.gnuradio_tags import strip_header
 from radioprint.live.sources.source import POLL_S, Delivery, Source
 
 _ENDINGS = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
+_POLL_MS = round(1000 * POLL_S)
 _NEVER_MS = 3_600_000  # -1 would do, but it also discards the messages that are still unread
 
 
@@ -44,7 +45,7 @@ class GnuRadio(Source):
         with sink.get_monitor_socket(zmq.EVENT_HANDSHAKE_SUCCEEDED | _ENDINGS) as monitor:
             try:
                 sink.connect(f"tcp://{self._address}")
-                while not monitor.poll(1000 * POLL_S):
+                while not monitor.poll(_POLL_MS):
                     yield Delivery()
                 if recv_monitor_message(monitor)["event"] & _ENDINGS:
                     return False
@@ -56,7 +57,7 @@ class GnuRadio(Source):
                 sink.disable_monitor()
 
     def _messages(self, sink: zmq.Socket, monitor: zmq.Socket) -> Iterator[Delivery]:
-        sink.rcvtimeo = round(1000 * POLL_S)
+        sink.rcvtimeo = _POLL_MS
         while True:
             try:
                 yield self._unpack(sink.recv_multipart()[-1])  # a PUB key comes as a first frame

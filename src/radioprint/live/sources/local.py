@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Generator, Iterable
 from contextlib import suppress
-from io import IOBase
 from typing import IO
 
 import numpy as np
@@ -20,7 +19,7 @@ class Pipe(Source):
 
     is_network = False
 
-    def __init__(self, file: IO[bytes] | IOBase, sample_type: str, name: str = "stream") -> None:
+    def __init__(self, file: IO[bytes], sample_type: str, name: str = "stream") -> None:
         self.name, self.sample_type = name, sample_type
         # A buffered file's `read` would wait for a full count, and hold verdicts back meanwhile.
         self._read = getattr(file, "read1", file.read)
