@@ -1,7 +1,11 @@
 """What the benchmarks share."""
 
+import os
+import subprocess
+import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +17,21 @@ def temporary_gallery() -> Iterator[Gallery]:
     """A gallery that does not exist yet, and is deleted afterwards."""
     with tempfile.TemporaryDirectory() as folder:
         yield Gallery.open(Path(folder, "benchmark.gallery"))
+
+
+def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
+    """The wall time of a call."""
+    began = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - began
+
+
+def command_seconds(*arguments: object, stdin: Path = Path(os.devnull)) -> float:
+    """The wall time of a whole radioprint process, whose output goes to a file."""
+    command = [sys.executable, "-m", "radioprint", *map(str, arguments)]
+    with stdin.open("rb") as samples, tempfile.TemporaryFile() as output:
+        streams = {"stdin": samples, "stdout": output, "stderr": subprocess.DEVNULL}
+        return seconds(subprocess.run, command, check=True, **streams)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

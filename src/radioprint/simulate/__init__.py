@@ -2,5 +2,6 @@
 
 from radioprint.simulate.fleet import Fleet
 from radioprint.simulate.transmitter import Flaw, Transmitter, transmitter_class
+from radioprint.simulate.writing import simulate
 
-__all__ = ["Flaw", "Fleet", "Transmitter", "transmitter_class"]
+__all__ = ["Flaw", "Fleet", "Transmitter", "simulate", "transmitter_class"]

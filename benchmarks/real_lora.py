@@ -1,0 +1,71 @@
+"""The main job on six real LoRa boards, with its ablation; and the same on simulated drift.
+
+python -m benchmarks.real_lora [WIRED AIR]
+"""
+
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import radioprint
+from benchmarks.common import OUTCOME_HEADER, outcome_cells, print_table, temporary_gallery
+from radioprint.reports.assessment import ablation
+from radioprint.reports.outcome import outcome
+from radioprint.simulate import Flaw, Fleet
+from radioprint.simulate.lora import LoRaTransmitter
+
+DEVICES, STRANGERS, BURSTS = 20, 20, 30
+
+
+@dataclass(frozen=True)
+class Drifting(LoRaTransmitter):
+    """A radio whose crystal alone drifts more or less than usual."""
+
+    factor: float = 1.0
+
+    @property
+    def flaws(self) -> Mapping[str, Flaw]:
+        usual = super().flaws
+        crystal = replace(usual["cfo_ppm"], drift=self.factor * usual["cfo_ppm"].drift)
+        return {**usual, "cfo_ppm": crystal}
+
+
+def real(wired: str, air: str) -> None:
+    result = radioprint.evaluate([wired, air], signal="lora", rate="250k")
+    rows = [["All six enrolled", *outcome_cells(result.everyone.outcome())]]
+    for fold in result.folds:
+        (stranger,) = set(result.everyone.model.names) - set(fold.model.names)
+        rows.append([f"{stranger} as the stranger", *outcome_cells(fold.outcome())])
+    print_table(("Real", *OUTCOME_HEADER), [*rows, ["Mean", *outcome_cells(result.summary)]])
+    print_table(
+        ("Evidence", "Carrier offset", *OUTCOME_HEADER),
+        (
+            [name, "with" if with_carrier else "without", *outcome_cells(shares)]
+            for (name, with_carrier), shares in ablation(result.folds).items()
+        ),
+    )
+
+
+def drift_rows() -> Iterator[list[object]]:
+    fleets = {
+        "Usual (crystal 0.02 ppm)": Fleet(Drifting()),
+        "Every flaw, a tenth": Fleet(Drifting(), drift=0.1),
+        "The crystal, ten times": Fleet(Drifting(factor=10)),
+        "Every flaw, ten times": Fleet(Drifting(), drift=10),
+    }
+    for name, fleet in fleets.items():
+        later = fleet.captures(range(DEVICES + STRANGERS), range(3, 8), 6)
+        for days in (3, 1):
+            with temporary_gallery() as gallery:
+                gallery.enroll(fleet.captures(range(DEVICES), range(days), BURSTS), signal="lora")
+                yield [
+                    name,
+                    days,
+                    *outcome_cells(outcome(gallery.identify(later), gallery.devices)),
+                ]
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        real(*sys.argv[1:])
+    print_table(("Simulated drift", "Days enrolled", *OUTCOME_HEADER), drift_rows())
