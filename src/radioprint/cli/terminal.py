@@ -1,5 +1,6 @@
 """Everything for people goes through here: notes, errors, progress bars and tables."""
 
+import io
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -40,6 +41,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
 @contextmanager
 def notes_and_progress() -> Iterator[None]:
     """Show the library's log as notes and, on a terminal, its progress as bars."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # names may be in any script
     logger, handler = logging.getLogger("radioprint"), _NoteHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

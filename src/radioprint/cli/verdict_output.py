@@ -21,6 +21,7 @@ class VerdictWriter:
         self._write_rows = formats[output_format]
         self._for_people = output_format == "table"
         self._feature_names: list[str] | None = None
+        self._latest_features: list[str] = []
         self._name_width = 0
         self._counts: Counter[str] = Counter()
 
@@ -28,10 +29,10 @@ class VerdictWriter:
         """Write and flush the next verdicts."""
         if not len(verdicts):
             return
-        self._counts["named"] += np.count_nonzero(verdicts.device)
-        self._counts["unknown"] += np.count_nonzero(verdicts.device != verdicts.nearest)
-        self._counts["spoofed"] += np.count_nonzero(verdicts.spoofed)
-        self._counts["skipped"] += np.count_nonzero(verdicts.skipped)
+        unknown = verdicts.device != verdicts.nearest
+        kinds = verdicts.device, unknown, verdicts.spoofed, verdicts.skipped
+        for name, column in zip(("named", "unknown", "spoofed", "skipped"), kinds, strict=True):
+            self._counts[name] += int(np.count_nonzero(column))
         self._latest_features = list(verdicts.features)
         self._write_rows(verdicts.rows())
 

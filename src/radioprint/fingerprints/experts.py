@@ -77,6 +77,8 @@ def unit(rows: np.ndarray) -> np.ndarray:
 
 
 def _session(graph: bytes) -> Any:
+    # ONNX Runtime reports to its makers unless told not to before it loads.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -59,7 +59,7 @@ class Calibration:
 
     def threshold(self, statistic: str, false_reject: float, bursts: np.ndarray) -> np.ndarray:
         """The least passing value for pools of so many bursts."""
-        level = max(np.searchsorted(self.levels, false_reject * 1.000001, side="right") - 1, 0)
+        level = max(int(np.sum(self.levels <= false_reject * 1.000001)) - 1, 0)
         by_pool = self.thresholds[STATISTICS.index(statistic), :, level]
         return np.interp(np.log(bursts), np.log(self.pools), by_pool)
 

@@ -56,12 +56,13 @@ def discover(
 
     With `out`, each is written to a sub-folder as SigMF. Labels in the input play no part.
     """
-    gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
+    gallery = Gallery.current(gallery)
     model, method = gallery.model, replace(gallery.state.method, score="fused")
     if out is not None and (taken := next(Path(out).glob("stranger-*"), None)):
         raise InputError(f"{taken} already exists; choose another folder, or remove it")
     recordings = read(source, rate=rate, frequency=frequency, dtype=dtype, key=key)
-    parts, places = [], []
+    parts = []
+    places: list[tuple[str, str, int]] = []
     for batch in read_bursts(recordings, gallery.front_end):
         bursts = batch[batch.usable]
         parts.append(Evidence.of(bursts, model.scorer.experts))
@@ -71,7 +72,7 @@ def discover(
     if not places:
         return []
     evidence = Evidence.join(parts)
-    captures = np.unique([capture for capture, _, _ in places], return_inverse=True)[1]
+    captures = np.unique(np.array([place[0] for place in places]), return_inverse=True)[1]
     groups = _strangers(model, method, evidence, captures)
     strangers = []
     for number, rows in enumerate(groups, 1):

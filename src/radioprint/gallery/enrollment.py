@@ -115,7 +115,7 @@ def _outcome(
     state: State, sittings: Sequence[Sitting], left_out: dict[str, str], repeated: int
 ) -> Enrollment:
     added: Counter[str] = Counter()
-    identities = defaultdict(set)
+    identities: defaultdict[str, set[str]] = defaultdict(set)
     for sitting in sittings:
         added[sitting.name] += len(sitting.bursts)
         identities[sitting.name].update(filter(None, sitting.bursts.claimed))

@@ -6,10 +6,13 @@ The file holds the front end's output as the arrays `features`, `residual` and `
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
 import numpy as np
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # must come before the import
 import onnxruntime
 
 

@@ -14,7 +14,7 @@ from radioprint.gallery.scorer import SHORTLIST
 
 def export(gallery: Gallery | str | os.PathLike[str], out: str | os.PathLike[str]) -> list[Path]:
     """Write the ONNX experts, the scoring parameters and a script that uses them."""
-    gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
+    gallery = Gallery.current(gallery)
     model, experts, folder = gallery.model, gallery.state.experts, Path(out)
     graphs = {f"trunk-{number}.onnx": graph for number, graph in enumerate(experts.trunks)}
     contents = graphs | ({"neck.onnx": experts.neck} if experts.neck else {})

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
-from radioprint.errors import GalleryError, InputError
-from radioprint.gallery import clock, editing
+from radioprint.errors import GalleryError
+from radioprint.gallery import clock, editing, front_ends
 from radioprint.gallery.database import CreatedMeanwhileError, check_writable, transaction
 from radioprint.gallery.enrollment import Enrollment, extend_gallery, start_gallery
 from radioprint.gallery.intake import take_in
@@ -20,8 +20,8 @@ from radioprint.gallery.settings import Method, given
 from radioprint.gallery.store import State, Store
 from radioprint.gallery.verdicts import Verdicts
 from radioprint.recordings import Recording, Source, read
-from radioprint.signals import Bursts, FrontEnd, choose_front_end, read_bursts
-from radioprint.units import Hertz, parse_hertz
+from radioprint.signals import Bursts, FrontEnd, read_bursts
+from radioprint.units import Hertz
 
 
 class Gallery:
@@ -37,6 +37,13 @@ class Gallery:
         gallery = cls(path)
         if gallery.path.exists():
             gallery.refresh()
+        return gallery
+
+    @classmethod
+    def current(cls, gallery: "Gallery | str | os.PathLike[str]") -> "Gallery":
+        """A gallery, or the one at a path, as its file is now."""
+        gallery = gallery if isinstance(gallery, Gallery) else cls(gallery)
+        gallery.refresh()
         return gallery
 
     def refresh(self) -> bool:
@@ -125,7 +132,10 @@ class Gallery:
         recordings = read(source, rate=rate, frequency=frequency, dtype=dtype, key=key)
         if retrain or not exists:
             method = Method(**(asdict(self.state.method) if exists else {}) | options)
-            front_end = self._new_front_end(recordings, signal, sf=sf, bandwidth=bandwidth)
+            former = self.front_end if exists else None
+            front_end = front_ends.chosen(
+                self.path, former, recordings, signal, sf=sf, bandwidth=bandwidth
+            )
             intake = take_in(recordings, front_end, name)
             try:
                 done = start_gallery(self.path, front_end, intake, method, device, replacing=exists)
@@ -237,35 +247,7 @@ class Gallery:
         self, signal: str | None, sf: int | None = None, bandwidth: Hertz | None = None
     ) -> FrontEnd:
         """The gallery's front end, after checking that the user's options agree with it."""
-        front_end = self.front_end
-        stated = given(signal=signal, bandwidth=parse_hertz(bandwidth, "--bandwidth"))
-        own = {"signal": front_end.name, "bandwidth": getattr(front_end, "bandwidth_hz", None)}
-        for option, value in stated.items():
-            if value != own[option]:
-                raise InputError(
-                    f"{self.path} was enrolled with --{option} {own[option]}, not {value}; leave "
-                    "the option out, or use another gallery"
-                )
-        return replace(front_end, sf=sf) if sf and hasattr(front_end, "sf") else front_end  # type: ignore[call-arg]
-
-    def _new_front_end(
-        self, recordings: Sequence[Recording], signal: str | None, **options: Any
-    ) -> FrontEnd:
-        if self._state is None and signal is None:
-            raise InputError(
-                f"{self.path} is new, so it needs --signal: lora, adsb, wifi, generic or raw"
-            )
-        if self._state and signal in (None, self.front_end.name):
-            rate_hz, frequency_hz = self.front_end.sample_rate_hz, self.front_end.frequency_hz
-            recordings = [
-                replace(
-                    each,
-                    sample_rate_hz=each.sample_rate_hz or rate_hz,
-                    frequency_hz=each.frequency_hz or frequency_hz,
-                )
-                for each in recordings
-            ]
-        return choose_front_end(signal or self.front_end.name, recordings, **options)
+        return front_ends.as_stated(self.path, self.front_end, signal, sf=sf, bandwidth=bandwidth)
 
     def _checked(self, claim: str | None) -> str | None:
         if claim is not None and claim not in self.model.identities:

@@ -116,5 +116,5 @@ def _by_time(bursts: Bursts, rows: np.ndarray) -> Bursts:
 
 
 def _digests(cuts: np.ndarray) -> np.ndarray:
-    hashes = (hashlib.sha256(np.ascontiguousarray(cut)).digest()[:8] for cut in cuts)
+    hashes = (hashlib.sha256(cut.tobytes()).digest()[:8] for cut in cuts)
     return np.frombuffer(b"".join(hashes), "<u8")

@@ -77,7 +77,7 @@ def write_report(
     Where the bursts have no enrolled label, the gallery's own verdicts stand in for the truth, and
     the page says so.
     """
-    labelled = is_genuine(everyone.verdicts, everyone.model.names).any()
+    labelled = bool(is_genuine(everyone.verdicts, everyone.model.names).any())
     warnings = confounds(everyone)
     if not labelled:
         everyone = _labelled_by_verdict(everyone)
