@@ -59,3 +59,9 @@ def test_a_live_stream_is_corrected_once_the_reference_is_heard(lora_gallery, lo
     verdicts = Verdicts.join([judge.feed(bursts[n : n + 5]) for n in range(0, len(bursts), 5)])
     truth = np.repeat([each.label for each in lora_later[:6]], 20)
     assert np.mean(verdicts.device == truth) >= 0.9
+
+
+@pytest.mark.parametrize("sender", [0, 7])
+def test_a_lone_sender_does_not_become_the_reference(lora_gallery, lora_later, sender):
+    with pytest.raises(InputError, match="reference 'lora-004' is not heard"):
+        lora_gallery.identify(lora_later[sender].samples, reference="lora-004")

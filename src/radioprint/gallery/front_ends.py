@@ -1,5 +1,6 @@
 """Squaring the user's signal options with what a gallery remembers."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,8 +9,11 @@ from typing import Any
 from radioprint.errors import InputError
 from radioprint.recordings import Recording
 from radioprint.signals import FrontEnd, choose_front_end
+from radioprint.signals.guessing import guess_signal
 from radioprint.signals.registry import FRONT_ENDS
 from radioprint.signals.settings import own_options
+
+logger = logging.getLogger(__name__)
 
 _FIRST_GUESSES = ("sf",)
 """Settings that only say what to try first, and so may differ from the enrollment's."""
@@ -34,7 +38,11 @@ def chosen(
             for each in recordings
         ]
     if signal is None:
-        raise InputError(f"{path} is new, so it needs --signal: one of {', '.join(FRONT_ENDS)}")
+        signal = guess_signal(recordings)
+        # Anything passes for generic, even LoRa at a wrong rate, so only the user may choose it.
+        if signal == "generic":
+            raise InputError(f"{path} is new, so it needs --signal: one of {', '.join(FRONT_ENDS)}")
+        logger.info("taking the signal to be %s; --signal chooses another", signal)
     return choose_front_end(signal, recordings, **options)
 
 

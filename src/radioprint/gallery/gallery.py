@@ -117,7 +117,7 @@ class Gallery:
     ) -> Enrollment:
         """Add the devices or captures in `source`: paths, arrays or recordings.
 
-        The first enrollment needs `signal`, and trains the experts. Later ones need neither old
+        The first enrollment settles the `signal` and trains the experts. Later ones need neither old
         recordings nor training. `retrain` starts afresh from `source` alone; `force` accepts a
         capture that contradicts its device. The options are the command line's.
         """

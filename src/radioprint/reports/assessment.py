@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from radioprint.gallery import Verdicts
-from radioprint.gallery.clock import has_carrier
+from radioprint.gallery.alignment import has_carrier
 from radioprint.gallery.judge import Judge
 from radioprint.gallery.model import Model
 from radioprint.gallery.population import CARRIER, LEARNED, MEASURED
