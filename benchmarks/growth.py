@@ -7,6 +7,7 @@ on a third. Times are CPU seconds.
 import argparse
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ def grown(groups: Sequence[Group], test: Group, **options: Any) -> tuple[list[fl
 def in_stages(devices: int, bursts: int) -> None:
     """Default growth against enrolling all at once, retraining, and channel separation."""
     stages = [enrollment(each.tolist(), bursts) for each in np.array_split(range(devices), STAGES)]
-    so_far = [sum(stages[:count], []) for count in range(2, STAGES + 1)]
+    so_far = [list(chain(*stages[:count])) for count in range(2, STAGES + 1)]
     test = later_day(range(devices), bursts)
     grown(stages[:1], test, signal="adsb")  # loads PyTorch and the compiled code
     retrained = [grown([group], test, signal="adsb") for group in so_far]

@@ -29,7 +29,7 @@ Stages = Annotated[int, Option(min=2, help="Groups in which the devices arrive."
 Bursts = Annotated[int | None, Option(help="Bursts of each device. [default: 500; quick: 200]")]
 Epochs = Annotated[int | None, Option(min=1, help="Of a whole network. [default: 20; quick: 10]")]
 BatchSize = Annotated[
-    int | None, Option(min=2, help="Later stages take half. [default: 128; quick: 32]")
+    int | None, Option(min=2, help="Of a whole network. [default: 128; quick: 32]")
 ]
 IncrementEpochs = Annotated[int, Option(min=1, help="Of each later stage.")]
 Channels = Annotated[int, Option(min=1, help="Of the zero-bias layer: 1 in the authors' code.")]

@@ -119,7 +119,7 @@ def test_the_zero_bias_head_approaches_the_least_conflict(cli, tmp_path):
     results = results_of(cli, tmp_path, "conflict", "--quick", "--bursts", 20)
 
     heads = results["digits"]["heads"]
-    assert -5 <= heads["zero-bias"]["conflict"][-1] < -4.5
+    assert -5 <= heads["zero-bias"]["conflict"][-1] < -4.8
     assert heads["zero-bias"]["conflict"][-1] < heads["regular"]["conflict"][-1]
     assert min(curve["accuracy"][-1] for curve in heads.values()) > 0.9
     assert results["data_set"]["devices_per_stage"] == [18, 16]

@@ -21,7 +21,7 @@ from radioprint.studies.runner import Runner
 OLD_DEVICES, NEW_DEVICES = 18, 16
 
 _HEADS = ("regular", "zero-bias")
-_STEPS, _QUICK_STEPS, _QUICK_IMAGES = 1500, 300, 5000
+_STEPS, _QUICK_STEPS, _QUICK_IMAGES = 1500, 600, 5000
 _PUBLISHED = {
     "regular": (-8.083, 0.9054, -1.16, 0.652, 9.05, 0.755, 0.542),
     "zero-bias": (-8.96, 0.9285, -4.3, 0.842, 4.03, 0.762, 0.913),

@@ -73,7 +73,7 @@ def describe_data(results: Mapping[str, Any]) -> str:
     """The sentences that say what a study ran on."""
     data, settings = results["data_set"], results["settings"]
     return (
-        f"{'Simulated' if data['simulated'] else 'Recorded'} data ({data['name']}): "
+        f"Data: {data['name']}{'' if data['simulated'] else ', as recorded'}. "
         f"{' + '.join(map(str, data['devices_per_stage']))} devices, {data['train_bursts']} bursts "
         f"to train on and {data['test_bursts']} to test, in a {settings['split']} split. "
         f"Planes: {settings['planes']}. Mask: {settings['mask']}. A whole network is trained for "

@@ -10,6 +10,7 @@ from radioprint.fingerprints.recipe import Recipe
 from radioprint.studies.incremental.pseudo_noise import Mask, Planes
 
 _QUICK = {"devices": 25, "bursts": 200, "epochs": 10, "batch_size": 32}
+_QUICK_INCREMENT_BATCH = 32
 _LEAST_BURSTS = 20
 
 
@@ -31,7 +32,6 @@ class Settings:
     mask: Mask = "authors"
     epochs: int = 20
     batch_size: int = 128
-    """An increment takes half as many."""
     increment_epochs: int = 10
     channels_per_class: int = 2
     fisher: Fisher = "exponential"
@@ -63,7 +63,7 @@ class Settings:
     @property
     def growth_recipe(self) -> GrowthRecipe:
         """For a later stage of CSIL."""
-        batch_size = max(self.batch_size // 2, 2)
+        batch_size = _QUICK_INCREMENT_BATCH if self.quick else GrowthRecipe.batch_size
         return GrowthRecipe(
             self.increment_epochs, batch_size, channels_per_class=self.channels_per_class
         )
