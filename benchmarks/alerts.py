@@ -1,12 +1,14 @@
-"""False alerts, time to an alert, and drift warnings, on simulated fleets with drift.
+"""False alerts, time to an alert, and drift warnings, on fleets with drift.
 
-Each enrolls three days and watches later ones, with the bursts of all senders shuffled together.
+Each simulated one enrolls three days and watches later ones, with all senders' bursts interleaved.
 """
 
 import argparse
+import shutil
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -20,20 +22,24 @@ ENROLLED_DAYS = 3
 INTRUDER_BURSTS = 20
 PROMPT_BURSTS = 10
 MONTH_DAYS = 30
-DRIFTS_IN_A_MONTH = 15
+DRIFTS_IN_A_MONTH = 20
 """How far a drifting device's carrier moves, in standard deviations of one day's drift."""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--signals", nargs="+", default=["lora", "adsb", "wifi"])
+    parser.add_argument("--signals", nargs="*", default=["lora", "adsb", "wifi"])
     parser.add_argument("--devices", type=int, default=100)
     parser.add_argument("--bursts", type=int, default=100, help="a device and day")
     parser.add_argument("--days", type=int, default=10, help="watched for false alerts")
     parser.add_argument("--intruders", type=int, default=40)
     parser.add_argument("--drifters", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--lora", type=Path, help="the real set's folder, holding wired and air")
     options = parser.parse_args()
+    if options.lora:
+        header = ("Board left out (real)", "Its bursts before the alert", "Other alerts")
+        print_table(header, real_boards(options.lora))
     header = (
         "Signal (simulated)",
         "False stranger or spoof alerts, day by day",
@@ -46,7 +52,7 @@ def main() -> None:
 
 
 def measure(signal: str, options: argparse.Namespace) -> list[str]:
-    fleet = Fleet(transmitter_class(signal)(), seed=options.seed)  # type: ignore[call-arg]
+    fleet = Fleet(transmitter_class(signal)(), seed=options.seed)
     devices, rng = range(options.devices), np.random.default_rng(options.seed)
     with temporary_gallery() as gallery:
         gallery.enroll(fleet.captures(devices, range(ENROLLED_DAYS), 50), signal=signal)
@@ -75,6 +81,24 @@ def measure(signal: str, options: argparse.Namespace) -> list[str]:
     ]
 
 
+def real_boards(folder: Path) -> Iterator[list[str]]:
+    """Enroll the cabled recordings, and watch the later ones with each board in turn removed."""
+    rng = np.random.default_rng(0)
+    with temporary_gallery() as whole:
+        whole.enroll(folder / "wired", signal="lora", rate="250k")
+        for board in ["none", *whole.devices]:
+            gallery = Gallery.open(shutil.copy(whole.path, whole.path.with_stem("without")))
+            if board != "none":
+                gallery.remove(board)
+            verdicts = mixed([gallery.identify(folder / "air")], rng)
+            alerts, delay = watched(gallery, verdicts), "-"
+            if (row := first_alert(alerts, verdicts.label == board)) is not None:
+                del alerts[row]
+                delay = str(np.count_nonzero(verdicts.label[: row + 1] == board))
+            others = [f"{alert.event} ({verdicts.label[row]})" for row, alert in alerts.items()]
+            yield [board, delay, ", ".join(others) or "none"]
+
+
 def intrusion(
     gallery: Gallery,
     fleet: Fleet,
@@ -98,14 +122,20 @@ def intrusion(
         parts = [gallery.identify(both, claim=fleet.name(victim))]
     verdicts = mixed(parts, rng)
     its_own = verdicts.label == fleet.name(number)
-    alerts = watched(gallery, verdicts).items()
-    rows = [row for row, alert in alerts if its_own[row] and alert.event != "drift"]
-    return its_own[: rows[0] + 1].sum() if rows else np.inf
+    row = first_alert(watched(gallery, verdicts), its_own)
+    return np.inf if row is None else its_own[: row + 1].sum()
+
+
+def first_alert(alerts: dict[int, Alert], its_own: np.ndarray) -> int | None:
+    rows = (row for row, alert in alerts.items() if its_own[row] and alert.event != "drift")
+    return next(rows, None)
 
 
 def month(gallery: Gallery, fleet: Fleet, device: int) -> tuple[float, float]:
     """The day of a drifting device's warning, and the first on which most of its bursts fail."""
-    step_ppm = (-1) ** device * DRIFTS_IN_A_MONTH * fleet.transmitter.flaws["cfo_ppm"].drift / 30
+    step_ppm = (
+        (-1) ** device * DRIFTS_IN_A_MONTH * fleet.transmitter.flaws["cfo_ppm"].drift / MONTH_DAYS
+    )
     monitor = Monitor(gallery.model, gallery.state.method)
     name, warned = fleet.name(device), np.inf
     for day in range(MONTH_DAYS):
@@ -130,7 +160,7 @@ def mixed(parts: list[Verdicts], rng: np.random.Generator) -> Verdicts:
     moments = rng.random(len(verdicts))
     for label in set(verdicts.label):
         own = np.flatnonzero(verdicts.label == label)
-        moments[own[verdicts.start[own].argsort()]] = np.sort(moments[own])
+        moments[own] = np.sort(moments[own])
     return verdicts[moments.argsort()]
 
 

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 _BOOKKEEPING_BYTES = 256  # what a chunk costs besides its samples
-_MERGED_BYTES = 2 << 20
+_MERGED_SAMPLES = 1 << 18  # spreads a batch's fixed cost, yet stays near the processor's cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +62,9 @@ class Backlog:
             if not self._chunks:
                 return None
             run = [self._pop()]
-            size = len(run[0].data)
-            while self._chunks and self._chunks[0].follows(run[-1]) and size < _MERGED_BYTES:
+            limit = run[0].start + _MERGED_SAMPLES
+            while self._chunks and self._chunks[0].follows(run[-1]) and run[-1].stop < limit:
                 run.append(self._pop())
-                size += len(run[-1].data)
             self._changed.notify_all()
         return replace(run[-1], data=b"".join(chunk.data for chunk in run), start=run[0].start)
 

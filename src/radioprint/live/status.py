@@ -14,6 +14,8 @@ from radioprint.live.alerts import Alert, Findings, Monitor
 _MOST_ALERTS, _MOST_STRANGERS = 200, 100
 _RATE_BURSTS = 32
 _TREND_POINTS = 48
+_NEAR_MISS = 4.0
+"""A burst turned away by less than this still counts in its nearest device's trend."""
 
 
 class Trend:
@@ -76,14 +78,14 @@ class Status:
         self._bursts.update(named=named, unknown=usable - named, skipped=len(verdicts) - usable)
         self._alerts.extend(findings.alerts.values())
         self._threshold = float(verdicts.threshold[-1])
-        own = verdicts.nearest.astype(bool) & ~findings.foreign
+        own = (verdicts.score > verdicts.threshold - _NEAR_MISS) & ~findings.foreign
         columns = verdicts.device, verdicts.nearest, verdicts.time, verdicts.score.round(4)
         for device, nearest, time, score in zip(*(c[own].tolist() for c in columns), strict=True):
             activity = self._devices[nearest]
             if device is not None:
                 activity.bursts += 1
                 activity.times.append(time)
-            if activity.bursts:  # bursts that were turned away belong in the trend too
+            if activity.bursts:
                 activity.score = score
                 activity.trend.add(score)
 

@@ -20,8 +20,10 @@ from radioprint.live.alerts.tracks import NO_CLAIM, WINDOW, Track
 
 _FEWEST_BURSTS = 4
 _FEWEST_FOR_DRIFT = WINDOW + 2  # by then a stranger has had its chance to be called one
+_YOUNG_BURSTS, _BURSTS_BETWEEN_LOOKS = 2 * WINDOW, WINDOW // 2  # an old track changes slowly
 _SHARE_OF_COMPANY = 0.4
-_MARGIN_AT_HOME = 0.75
+_MARGIN_AT_HOME = 0.7
+"""Well above where alerts begin, so that a borderline stranger is not reported over and over."""
 _MOST_UNKNOWN_IDENTITIES = 4096
 _HEAD_START, _SUPPORT_BEYOND_LUCK = 1000, 3.0  # in bursts and in nats
 # A spoofer that keeps changing its signal forms no track, but fails the claim again and again.
@@ -56,7 +58,7 @@ class Monitor:
         """The reported strangers and spoofers that are still remembered, latest first."""
         tracks = (*self._sorter.tracks, *self._unknown_identities.values())
         by_time = sorted((each for each in tracks if each.name), key=lambda each: each.last_time)
-        return list({each.name: each for each in by_time}.values())[::-1]
+        return sorted({each.name: each for each in by_time}.values(), key=lambda t: -t.last_time)
 
     def feed(self, verdicts: Verdicts) -> Findings:
         """Take in the next verdicts."""
@@ -81,7 +83,7 @@ class Monitor:
         for track in reported:
             pooled = self._pooled(track)
             claimed = model.claimed_devices(np.array([track.identity]), pooled)
-            if self._bars.decide(pooled, claimed)[1][0]:
+            if not self._is_at_home(pooled, claimed[0]):
                 self._sorter.tracks.update(track, pooled, claimed[0])
         for identity in (*model.identities, *model.names):
             self._unknown_identities.pop(identity, None)
@@ -119,14 +121,17 @@ class Monitor:
         track.hear(burst.time)
         if not self._sorter.is_repeat(burst, track):
             track.add(burst.evidence, gain)
+        if track.bursts > _YOUNG_BURSTS and track.bursts % _BURSTS_BETWEEN_LOOKS:
+            self._sorter.tracks.touch(track)
+            return track, None
         pooled, event = self._pooled(track), None
         if track.name:
             # Once its stranger has left, a track can wander onto a genuine device.
-            if track.bursts % WINDOW == 0 and self._has_come_home(pooled, burst):
-                track.name = None
+            if track.bursts % WINDOW == 0 and self._is_at_home(pooled, burst.claimed):
+                track.name, track.is_twin = None, False
         elif keeps_failing and not self._twin(pooled, burst):
             event = self._report(track, burst.claimed)
-        elif track.support >= self._convincing_support() and _is_due(track):
+        elif track.bursts >= _FEWEST_BURSTS and track.support >= self._convincing_support():
             event = self._examine(track, pooled, burst)
         self._sorter.tracks.update(track, pooled, burst.claimed)
         return track, event
@@ -150,15 +155,17 @@ class Monitor:
         has_company = self._sorter.share_elsewhere(device, track) >= _SHARE_OF_COMPANY
         if foreign[0] or (has_company and self._bars.is_apart(pooled, device)):
             if twin := self._twin(pooled, burst):
-                track.name = twin.name
+                track.name, track.is_twin = twin.name, True
                 return None
             return self._report(track, burst.claimed)
         if has_company or track.bursts < _FEWEST_FOR_DRIFT:
             return None
         return "drift" if self._drift.warns(pooled, device, burst.time) else None
 
-    def _has_come_home(self, pooled: Evidence, burst: Sighting) -> bool:
-        return self._bars.margin_left(pooled, burst.device) > _MARGIN_AT_HOME
+    def _is_at_home(self, pooled: Evidence, claimed: int) -> bool:
+        device = self._bars.decide(pooled, np.array([claimed]))[0].nearest[0]
+        margin_left = self._bars.margin_left(pooled, device)
+        return claimed in (NO_CLAIM, device) and margin_left > _MARGIN_AT_HOME
 
     def _twin(self, pooled: Evidence, burst: Sighting) -> Track | None:
         return self._sorter.tracks.reported_twin(pooled, burst.claimed, burst.time)
@@ -188,8 +195,3 @@ class Monitor:
 
     def _pooled(self, track: Track) -> Evidence:
         return track.pooled(self._model.scorer.feature_count)
-
-
-def _is_due(track: Track) -> bool:
-    """A young track is examined at every burst, and an old one now and then."""
-    return _FEWEST_BURSTS <= track.bursts <= 2 * WINDOW or track.bursts % (WINDOW // 2) == 0

@@ -36,6 +36,8 @@ class Track:
     gains: deque[float] = field(default_factory=lambda: deque(maxlen=WINDOW))
     name: str | None = None
     """Given when it is reported as a stranger or a spoofer."""
+    is_twin: bool = False
+    """Whether it has its name from an earlier track of the same transmitter."""
 
     @property
     def support(self) -> float:
@@ -45,7 +47,7 @@ class Track:
     def hear(self, time: float) -> None:
         """Count one more burst."""
         if self.name and time - self.last_time > FORGOTTEN_AFTER_S:
-            self.name, self.bursts = None, 0
+            self.name, self.is_twin, self.bursts = None, False, 0
             for window in (self.vectors, self.noise, self.gains):
                 window.clear()
         self.bursts += 1
@@ -131,12 +133,16 @@ class Tracks:
         variance = variance - self._settled
         uncertainty = 1 / (1 / variance + 1 / scorer.population.between)
         scorer.centres[slot], scorer.uncertainty[slot] = point * uncertainty / variance, uncertainty
-        self._claimed[slot], self._last_turn[slot] = claimed, self._turns[claimed]
-        self._support[slot] = min(track.support, _AMPLE_SUPPORT)
-        self._established[slot] = bool(track.name) or (
-            track.bursts >= WINDOW and track.support >= _AMPLE_SUPPORT
-        )
+        self._claimed[slot], self._support[slot] = claimed, min(track.support, _AMPLE_SUPPORT)
+        proven = track.bursts >= WINDOW and track.support >= _AMPLE_SUPPORT
+        self._established[slot] = (bool(track.name) or proven) and not track.is_twin
+        self.touch(track)
+
+    def touch(self, track: Track) -> None:
+        """Note that the latest burst was this track's."""
+        slot = self._slots[track]
         self._updates += 1
+        self._last_turn[slot] = self._turns[self._claimed[slot]]
         self._last_update[slot] = self._updates
 
     def _log_ratios(self, point: np.ndarray, variance: np.ndarray, slots: np.ndarray) -> np.ndarray:
