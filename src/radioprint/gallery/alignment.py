@@ -11,7 +11,6 @@ from radioprint.signals import Bursts
 
 _CANDIDATES = 8
 _GUESSES = 128
-_LEAST_BREADTH = 8.0  # standard deviations of one device's offset
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,8 @@ def common_shift(model: Model, bursts: Bursts, reference: int | None = None) -> 
     by_device = matches.by_device(best)
     if not by_device or (reference is not None and reference not in by_device):
         return None
-    # One sender's bursts can pass for several devices, but only for neighbouring ones.
-    breadth = np.ptp(model.scorer.centres[list(by_device), 0]) / np.sqrt(matches.variance.mean())
-    lone = breadth < _LEAST_BREADTH
+    # One sender's bursts can pass for several devices, but spread no more than one device's do.
+    lone = matches.offset_spread < 2
     # Under some shift any lone sender has the reference's offset, so the rest must prove it.
     if best and lone and not vouched_for.any() and matches.shape[:, -1].mean() < 1:
         return None
@@ -72,6 +70,8 @@ class _Matches:
     shape: np.ndarray
     """The log-likelihood ratio of all but the carrier offset."""
     best_scores: np.ndarray
+    offset_spread: float
+    """Of all the bursts, in standard deviations of one device."""
 
     @classmethod
     def of(cls, model: Model, bursts: Bursts, reference: int | None) -> "_Matches":
@@ -86,12 +86,14 @@ class _Matches:
         spread = variance[:, :1] + scorer.uncertainty[devices, 0]
         lined_up = np.log(1 + scorer.population.between[0] / spread) / 2
         likeness = ratios @ model.calibration.weights[shape]
+        offset_spread = float(points[:, 0].std() / np.sqrt(variance[:, 0].mean()))
         return cls(
             devices,
             points[:, :1] - scorer.centres[devices, 0],
             spread,
             likeness,
             likeness + lined_up,
+            offset_spread,
         )
 
     def guesses(self, said_to_be_reference: np.ndarray) -> np.ndarray:

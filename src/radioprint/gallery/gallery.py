@@ -117,9 +117,9 @@ class Gallery:
     ) -> Enrollment:
         """Add the devices or captures in `source`: paths, arrays or recordings.
 
-        The first enrollment settles the `signal` and trains the experts. Later ones need neither old
-        recordings nor training. `retrain` starts afresh from `source` alone; `force` accepts a
-        capture that contradicts its device. The options are the command line's.
+        The first enrollment settles the `signal` and trains the experts. Later ones need neither
+        old recordings nor training. `retrain` starts afresh from `source` alone; `force` accepts
+        a capture that contradicts its device. The options are the command line's.
         """
         if name is not None:
             check_name(name)
