@@ -116,5 +116,6 @@ def _by_time(bursts: Bursts, rows: np.ndarray) -> Bursts:
 
 
 def _digests(cuts: np.ndarray) -> np.ndarray:
-    hashes = (hashlib.sha256(cut.tobytes()).digest()[:8] for cut in cuts)
+    """Some dozens of samples from all over a burst are enough to know it again."""
+    hashes = (hashlib.sha256(cut[:: len(cut) // 64 + 1].tobytes()).digest()[:8] for cut in cuts)
     return np.frombuffer(b"".join(hashes), "<u8")
