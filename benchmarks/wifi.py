@@ -87,6 +87,18 @@ def other_fleet(name: str, trial: Trial) -> Iterator[Row]:
         yield from scored(name, gallery, trial.later())
 
 
+def long_packets(trial: Trial) -> Iterator[Row]:
+    trial = trial.using(payload_symbols=10)
+    with trial.enrolled() as gallery:
+        yield from scored("10 symbols after the preamble", gallery, trial.later())
+        bare = trial.using(payload_symbols=0)
+        yield from scored("The same gallery, on bare preambles", gallery, bare.later())
+
+
+def bare_preambles(trial: Trial) -> Iterator[Row]:
+    return other_fleet("Bare preambles", trial.using(payload_symbols=0))
+
+
 def long_multipath(trial: Trial) -> Iterator[Row]:
     return other_fleet("300 ns delay spread", trial.using(delay_spread_s=300e-9))
 
@@ -127,6 +139,8 @@ def without_experts(gallery: Gallery, later: list[Recording], pool: int) -> dict
 
 CASES = {
     "default": default_fleet,
+    "long": long_packets,
+    "bare": bare_preambles,
     "multipath": long_multipath,
     "short": short_cuts,
     "crystals": wide_crystals,

@@ -11,15 +11,29 @@ LONG = np.array(
 )
 SHORT = np.zeros(53, complex)
 SHORT[2::4] = (13 / 6) ** 0.5 * (1 + 1j) * np.array([1, -1, 1, -1, -1, 1, 0, -1, -1, 1, 1, 1, 1])
+PILOTS = np.array([-21, -7, 7, 21])
+BPSK = np.array([-1, 1])
 
 
 def wave(tones, time_us):
     return np.exp(2j * np.pi * 0.3125 * np.outer(time_us, np.arange(-26, 27))) @ tones / 52**0.5
 
 
-def packet(rng, rate_hz=20e6, symbols=2, high_throughput=False):
+def qam(levels):
+    axis = np.arange(1 - levels, levels, 2)
+    points = np.add.outer(axis, 1j * axis).ravel()
+    return points / np.sqrt(np.mean(np.abs(points) ** 2))
+
+
+def data_tones(rng, points):
+    tones = rng.choice(points, 53).astype(complex) * LONG
+    tones[PILOTS + 26] = rng.choice(BPSK) * np.array([1, 1, 1, -1])
+    return tones
+
+
+def packet(rng, rate_hz=20e6, symbols=2, high_throughput=False, points=BPSK):
     """One ideal packet between silences, and each sample's time in µs from its start."""
-    data = [(4, rng.choice([-1, 1], 53) * LONG) for _ in range(symbols + 3 * high_throughput)]
+    data = [(4, data_tones(rng, points)) for _ in range(symbols + 3 * high_throughput)]
     if high_throughput:
         data[3:3] = [(4, SHORT), (4, LONG)]
     fields = [(8, SHORT), (8, LONG), *data]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.signal import find_peaks
-from wifi_reference import LONG, by_name, scan, wave
+from wifi_reference import LONG, by_name, noise, scan, wave
 
 from radioprint.signals import Bursts, Tuning
 from radioprint.signals.wifi import WiFi
@@ -72,3 +72,21 @@ def test_the_two_stations_differ_by_more_than_their_carriers(recordings):
     assert features["cfo_hz"][near].max() < features["cfo_hz"][~near].min() - 5000
     phase_deg = features["iq_phase_deg"]
     assert np.median(phase_deg[~near]) - np.median(phase_deg[near]) > 4 * phase_deg[near].std()
+
+
+def test_in_noise_the_symbols_after_the_preamble_sharpen_the_features(recordings):
+    """Against each packet's own clean preamble, with noise added to make 16 dB."""
+    rng = np.random.default_rng(0)
+    packets = [
+        np.pad(iq, 900)[start + 880 : start + 1700] / 10 ** (level_db / 20)
+        for iq, found in recordings["conducted"]
+        for start, level_db in zip(found.start, found.level_db, strict=True)
+    ]
+    clean = np.array(packets * 4, np.complex64)
+    noisy = (clean + noise(clean.shape, rng) * 10 ** (-16 / 20)).astype(np.complex64)
+    truth, bare, whole = (
+        WIFI.measure(cuts, Tuning(20e6)).features[:, :5]
+        for cuts in (clean[:, :340], noisy[:, :340], noisy)
+    )
+    assert np.all((whole - truth).std(axis=0) < 0.95 * (bare - truth).std(axis=0))
+    assert np.all(np.abs((whole - bare).mean(axis=0)) < (bare - truth).std(axis=0))

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from radioprint.signals.tuner import mix_down
 from radioprint.signals.wifi.channels import to_channel
 from radioprint.signals.wifi.waveform import (
+    DATA_SYMBOL,
     PERIOD,
     PREAMBLE,
     RATE_HZ,
@@ -18,6 +19,9 @@ from radioprint.signals.wifi.waveform import (
     energy,
     preamble,
 )
+
+MOST_SYMBOLS = 6
+"""Kept after the preamble. Each further one costs as much time and tells less."""
 
 _SLACK = 40
 """How far the rough position may be out, either way."""
@@ -35,14 +39,14 @@ _SPOILT_MISMATCH = np.array([1.3, *[0.75] * 6])
 
 @dataclass(frozen=True)
 class Preambles:
-    """Aligned preambles at 20 MS/s, one a row."""
+    """Aligned preambles at 20 MS/s, one a row, each with the symbols that may follow it."""
 
     iq: np.ndarray
-    """(bursts, PREAMBLE) at about unit power, less their DC, with the carrier at 0 Hz."""
+    """(bursts, samples) at about unit power, less their DC, with the carrier at 0 Hz."""
     dc: np.ndarray
     """The DC that was taken out: the receiver's, and some of the transmitter's leakage."""
     centre: np.ndarray
-    """(bursts, PREAMBLE): a unit tone at the receiver's own centre frequency."""
+    """(bursts, samples): a unit tone at the receiver's own centre frequency."""
     first: np.ndarray
     stop: np.ndarray
     """The samples of `iq` that the source holds: the first, and one past the last."""
@@ -66,24 +70,32 @@ def align(
     """Align the preambles that start near samples `near` of rows `rows` of 2-D `source`."""
     step = sample_rate_hz / RATE_HZ
     origin = near - round(_SLACK * step)
-    native = _cut(source, rows, origin, round(_WINDOW * step))
+    length = _packet_within((source.shape[1] - origin.min()) / step) + 2 * _SLACK
+    native = _cut(source, rows, origin, round(length * step))
     first, stop = (np.rint(edge / step).astype(np.int32) for edge in _unpadded(native))
     stop -= _RESAMPLER_EDGE * (step != 1)
-    windows, channel_hz = to_channel(native, offsets_hz, sample_rate_hz, _WINDOW)
-    centre = _receiver_centre(channel_hz, first, stop)
+    windows, channel_hz = to_channel(native, offsets_hz, sample_rate_hz, length)
+    centre = _receiver_centre(channel_hz, first, stop, length)
     dc, power = _level(windows, centre, np.abs(channel_hz) < _CLEAR_OF_TONES_HZ)
 
     rough_hz = _rough_offset_hz(windows)
-    delay = _first_path(windows * _tone(-rough_hz, _WINDOW))
-    iq, centre = (_cut(each, np.arange(len(rows)), delay, PREAMBLE) for each in (windows, centre))
+    delay = _first_path(windows[:, :_WINDOW] * _tone(-rough_hz, _WINDOW))
+    packet = _packet_within(np.max(stop - delay))
+    iq, centre = (_cut(each, np.arange(len(rows)), delay, packet) for each in (windows, centre))
     cfo_hz = _refined_offset_hz(iq, rough_hz)
-    turn_back = _tone(-cfo_hz, PREAMBLE)
+    turn_back = _tone(-cfo_hz, packet)
     turn_back[:, SEAM] = 0
     iq *= turn_back
     centre *= turn_back
     first = np.maximum(first - delay, _spoilt_head(iq))
     start = origin + np.rint(delay * step).astype(int)
     return Preambles(iq, dc, centre, first, stop - delay, start, channel_hz, cfo_hz, power)
+
+
+def _packet_within(samples: float) -> int:
+    """The length of a preamble and of the symbols that all but fit into so many samples."""
+    symbols = (samples - PREAMBLE + PERIOD) // DATA_SYMBOL
+    return PREAMBLE + DATA_SYMBOL * int(np.clip(symbols, 0, MOST_SYMBOLS))
 
 
 def _cut(source: np.ndarray, rows: np.ndarray, first: np.ndarray, length: int) -> np.ndarray:
@@ -103,12 +115,14 @@ def _unpadded(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return filled.argmax(axis=1), filled.shape[1] - filled[:, ::-1].argmax(axis=1)
 
 
-def _receiver_centre(channel_hz: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndarray:
+def _receiver_centre(
+    channel_hz: np.ndarray, first: np.ndarray, stop: np.ndarray, length: int
+) -> np.ndarray:
     """What a receiver's DC of 1 has become in each window."""
-    position = np.arange(_WINDOW, dtype=np.int32)
+    position = np.arange(length, dtype=np.int32)
     centre = ((position >= first[:, None]) & (position < stop[:, None])).astype(np.complex64)
     if channel_hz.any():
-        centre *= _tone(-channel_hz, _WINDOW)
+        centre *= _tone(-channel_hz, length)
         centre[np.abs(channel_hz) > _FILTERED_OUT_HZ] = 0
     return centre
 

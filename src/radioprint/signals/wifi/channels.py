@@ -12,6 +12,8 @@ _CHANNELS_HZ = 1e6 * np.r_[2412:2473:5, 2484, 4910:7120:5]
 _CHANNEL_SPACING_HZ = 5e6
 _HEAD_START = 1.005
 """Keeps noise from moving a burst off the gallery's channel when the band's edge has faded."""
+_OPENING = 400
+"""The samples of `RATE_HZ` that decide a window's channel."""
 _KERNEL_REACH = 8
 """Half the length of the resampling filter, in samples of `RATE_HZ`."""
 _KAISER_BETA = 4.5
@@ -60,6 +62,8 @@ def _busiest_offset_hz(
 ) -> np.ndarray:
     if len(offsets_hz) == 1:
         return np.full(len(windows), offsets_hz[0])
+    # Whatever follows a preamble may be another packet, on another channel.
+    windows = windows[:, : round(_OPENING * sample_rate_hz / RATE_HZ)]
     power = np.abs(np.fft.fft(windows)) ** 2
     power[:, 0] = 0
     bins_hz = np.fft.fftfreq(windows.shape[1], 1 / sample_rate_hz)

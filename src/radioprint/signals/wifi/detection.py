@@ -1,5 +1,7 @@
 """Finding the training fields by their repetition, at the recording's own rate."""
 
+import math
+
 import numpy as np
 
 from radioprint.signals.wifi.waveform import HALF_BAND_HZ, PERIOD, RATE_HZ, SYMBOL, energy
@@ -9,6 +11,7 @@ _SHORT_CORRELATION = 0.4
 _LONG_CORRELATION = 0.7
 _MOST_LEFT = 0.7
 """Echoes a period late make the long field, too, repeat a little."""
+_MOST_EARLY_REPEAT = 0.7
 _LOST_PERIODS = 5
 """How much of the short field may lie ahead of the first sample."""
 
@@ -47,7 +50,8 @@ class Repetition:
         peaks = _peaks(evidence)
         # A carrier repeats for ever, whereas the short field gives way to the long one.
         ends = repeat.take(peaks + _REPEATS, mode="clip") < _MOST_LEFT * repeat[peaks]
-        return (peaks[ends] - _LOST_PERIODS) * self._period
+        starts = (peaks[ends] - _LOST_PERIODS) * self._period
+        return starts[self._is_wide(starts)]
 
     def long_fields(self) -> np.ndarray:
         """Where three periods of the only row repeat after a long symbol, but no sooner."""
@@ -56,6 +60,15 @@ class Repetition:
         evidence = np.abs(long) - _LONG_CORRELATION * long_power
         evidence[np.abs(short) > _LONG_CORRELATION * short_power] = 0
         return _peaks(evidence) * self._period
+
+    def _is_wide(self, starts: np.ndarray) -> np.ndarray:
+        """A narrow signal repeats after a few samples, too, and is not worth a fit."""
+        iq = self._rows[0].take(starts[:, None] + np.arange(_REPEATS * self._period), mode="clip")
+        iq -= iq.mean(axis=1, keepdims=True)
+        sample = math.ceil(self._sample_rate_hz / RATE_HZ)
+        lags = (sample, 2 * sample, 3 * sample, self._period)
+        *early, whole = (np.abs(np.vecdot(iq[:, :-lag], iq[:, lag:])) for lag in lags)
+        return np.min(early, axis=0) < _MOST_EARLY_REPEAT * whole
 
     def _short_evidence(self) -> tuple[np.ndarray, np.ndarray]:
         """How far the ten periods from each one on repeat: beyond chance, and in all."""
@@ -82,7 +95,7 @@ class Repetition:
 
 def _peaks(evidence: np.ndarray) -> np.ndarray:
     """The positive values that are the highest within a training field's length."""
-    (likely,) = np.nonzero(evidence > 0)
+    (likely,) = np.nonzero((evidence > 0) & (np.diff(evidence, prepend=0) > 0))
     nearby = np.clip(likely[:, None] + np.arange(-_REPEATS, _REPEATS + 1), 0, len(evidence) - 1)
     highest = nearby[np.arange(len(likely)), evidence[nearby].argmax(axis=1)]
     return likely[highest == likely]

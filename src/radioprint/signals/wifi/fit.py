@@ -6,7 +6,10 @@ from functools import cache
 import numpy as np
 
 from radioprint.signals.wifi.alignment import Preambles
+from radioprint.signals.wifi.estimate import Estimate
 from radioprint.signals.wifi.model import REACHES, TERMS, USABLE_BEGIN, USABLE_END, Model, model
+from radioprint.signals.wifi.payload import Payload
+from radioprint.signals.wifi.receiver import Receiver
 from radioprint.signals.wifi.selection import Group
 from radioprint.signals.wifi.waveform import PERIOD, SYMBOL, energy, preamble
 
@@ -14,7 +17,9 @@ _SPREADS = {"slope": 1, "image": 0.3, "cubic": 0.3, "leakage": 0.05, "ramp": 1, 
 """Priors so wide that they only hold a term that a fade or a short cut has hidden."""
 _RECEIVER_IMAGE_SPREAD = 0.01
 _RECEIVER_DC_SPREAD = 0.005
+_USUAL_SETTLING = 0.15
 _LEAKAGE_PER_DC = 50
+_ON_CENTRE_HZ = 1e3
 _OFF_CENTRE_HZ = 200e3
 """From here on the receiver's DC cannot pass for leakage, so its size is left open."""
 _SLOPE, _SETTLING = TERMS.index("slope"), TERMS.index("settling")
@@ -36,7 +41,11 @@ class Fit:
     terms: dict[str, np.ndarray]
     """The complex size of each of `TERMS`, relative to the ideal preamble."""
     mean_slope: np.ndarray
-    """The slope with the settling left in: half the variance, for a small and steady bias."""
+    """The slope over the preamble with the settling left in: less noisy, for a steady bias."""
+    unaided: Estimate
+    """From the preamble and the tones after it, with nothing known of the receiver."""
+    symbols: np.ndarray
+    """How many after the preamble had a part in the fit."""
     signal: np.ndarray
     """(bursts, samples): the ideal preamble through the channel."""
     error: np.ndarray
@@ -58,27 +67,32 @@ class Fit:
         return likely & (energy(signal) > least) & ~_repeats(signal, PERIOD)
 
 
-def fit_flaws(preambles: Preambles, group: Group) -> Fit:
+def fit_flaws(preambles: Preambles, group: Group, receiver: Receiver) -> Fit:
     """Find the most probable size of every term, along with the receiver's own image and DC."""
     columns, signal = _columns(preambles, group)
-    gram = np.vecdot(columns[:, :-1, None], columns[:, None])
-    ridge = group.misfit[:, None] / _prior_variances(preambles, group.rows)
-    covariance = np.linalg.inv(gram[..., :-1] + ridge[:, None] * np.eye(ridge.shape[1]))
-    sizes = (covariance @ gram[..., -1:])[..., 0]
+    gram = _normal_equations(columns)
+    payload = Payload(preambles, group, _rough_slope(gram, group.misfit))
+    payload.add_to(gram)
+    unaided = Estimate.solve(gram, group.misfit, _prior_variances(preambles, group.rows))
+    estimate = receiver.sharpened(payload.sharpened(unaided))
+    sizes = estimate.sizes
     error = columns[:, -1] - (sizes[:, None].astype(np.complex64) @ columns[:, :-1])[:, 0]
 
     samples = group.model.steady_samples
     freedom = samples - group.channel.shape[1] - len(TERMS)
     noise_power = energy(error[:, group.model.steady]) / freedom + _LEAST_NOISE
+    variance = _typical_variance(estimate.covariance) / group.misfit
     return Fit(
         model=group.model,
         terms=dict(zip(TERMS, sizes.T, strict=False)),
-        mean_slope=sizes[:, _SLOPE] - _slope_per_settling(covariance) * sizes[:, _SETTLING],
+        mean_slope=sizes[:, _SLOPE] - _slope_per_settling(unaided.covariance) * sizes[:, _SETTLING],
+        unaided=unaided,
+        symbols=payload.symbols,
         signal=signal,
         error=error,
-        response=group.channel @ group.model.response,
+        response=group.response,
         snr=energy(group.channel) / samples / noise_power,
-        noise=noise_power * _typical_variance(covariance) / _least_variance(),
+        noise=noise_power * variance / _least_variance(),
     )
 
 
@@ -101,14 +115,33 @@ def _columns(preambles: Preambles, group: Group) -> tuple[np.ndarray, np.ndarray
     return columns, explained
 
 
+def _normal_equations(columns: np.ndarray) -> np.ndarray:
+    """Each column but the last times every column; half of them follow by symmetry."""
+    count = columns.shape[1]
+    gram = np.empty((len(columns), count, count), np.complex64)
+    for index in range(count - 1):
+        products = np.vecdot(columns[:, index, None], columns[:, index:])
+        gram[:, index:, index] = products.conj()
+        gram[:, index, index:] = products
+    return gram[:, :-1]
+
+
+def _rough_slope(gram: np.ndarray, noise_power: np.ndarray) -> np.ndarray:
+    """The phase gained over the preamble, fitted along with the settling alone."""
+    slope, settling = gram[:, _SLOPE], gram[:, _SETTLING]
+    shared = slope[:, _SETTLING] / (settling[:, _SETTLING] + noise_power / _USUAL_SETTLING**2)
+    alone = slope - shared[:, None] * settling
+    return (alone[:, -1] / alone[:, _SLOPE]).imag
+
+
 def _prior_variances(preambles: Preambles, rows: np.ndarray) -> np.ndarray:
     spreads = [*(_SPREADS[name] for name in TERMS), _RECEIVER_IMAGE_SPREAD, _RECEIVER_DC_SPREAD]
     variances = np.tile(np.square(spreads), (len(rows), 1))
-    off_centre = np.abs(preambles.channel_hz[rows] + preambles.cfo_hz[rows]) > _OFF_CENTRE_HZ
+    offset_hz = np.abs(preambles.channel_hz[rows] + preambles.cfo_hz[rows])
     dc_power = np.abs(preambles.dc[rows]) ** 2
-    variances[:, -1] += dc_power + off_centre
     # Where a small carrier offset cannot tell the two apart, DC is put down to the transmitter.
     variances[:, TERMS.index("leakage")] += _LEAKAGE_PER_DC * dc_power
+    variances[:, -1] += dc_power * (offset_hz > _ON_CENTRE_HZ) + (offset_hz > _OFF_CENTRE_HZ)
     return variances
 
 

@@ -1,6 +1,6 @@
 """The Wi-Fi front end: detect, align, fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -14,11 +14,13 @@ from radioprint.signals.wifi import residual
 from radioprint.signals.wifi.alignment import Preambles, align
 from radioprint.signals.wifi.channels import channel_offsets_hz, nominal_channel_hz
 from radioprint.signals.wifi.detection import Repetition
+from radioprint.signals.wifi.estimate import Estimate
 from radioprint.signals.wifi.features import feature_list, feature_values
 from radioprint.signals.wifi.fit import fit_flaws
+from radioprint.signals.wifi.receiver import Receiver
 from radioprint.signals.wifi.search import PacketSearch
 from radioprint.signals.wifi.selection import groups
-from radioprint.signals.wifi.waveform import PREAMBLE, RATE_HZ, SHORT_FIELD
+from radioprint.signals.wifi.waveform import DATA_SYMBOL, PREAMBLE, RATE_HZ, SHORT_FIELD
 from radioprint.units import format_hertz
 
 _NO_PREAMBLE = "no Wi-Fi preamble"
@@ -37,10 +39,19 @@ class WiFi(FrontEnd):
     name: ClassVar[str] = "wifi"
     usual_rate_hz: ClassVar[float | None] = RATE_HZ
 
+    receiver_image_db: float | None = None
+    receiver_dc_db: float | None = None
+    """The first enrollment's `Receiver`."""
+
     @classmethod
     def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
         _check_rate(tuning)
-        return cls(tuning.sample_rate_hz, nominal_channel_hz(tuning.frequency_hz), **options)
+        channel_hz = nominal_channel_hz(tuning.frequency_hz)
+        offsets_hz = channel_offsets_hz(tuning, channel_hz)
+        estimates = (each for iq in examples for each in _estimates(iq, tuning, offsets_hz))
+        receiver = Receiver.behind(list(estimates))
+        usual = cls(tuning.sample_rate_hz, channel_hz, receiver.image_db, receiver.dc_db)
+        return replace(usual, **options)
 
     @property
     def lowest_rate_hz(self) -> float:
@@ -102,15 +113,18 @@ class WiFi(FrontEnd):
             if len(offsets_hz) > 1:
                 bursts.details["channel_hz"] = channel_hz
         start = np.maximum(preambles.start, 0)
-        end = preambles.start + round(PREAMBLE * tuning.sample_rate_hz / RATE_HZ)
+        end = preambles.start + np.rint(bursts.length * tuning.sample_rate_hz / RATE_HZ).astype(int)
         return replace(bursts, start=start, length=np.minimum(end, source.shape[1]) - start)
 
     def _fitted(self, preambles: Preambles) -> Bursts:
+        """Lengths count the samples at 20 MS/s that had a part in each fit."""
         bursts = self.unusable(len(preambles.iq), _NO_PREAMBLE)
+        receiver = Receiver(self.receiver_image_db, self.receiver_dc_db)
         for group in groups(preambles):
-            fit = fit_flaws(preambles, group)
+            fit = fit_flaws(preambles, group, receiver)
             sound = fit.is_preamble()
             rows = group.rows[sound]
+            bursts.length[rows] = PREAMBLE + DATA_SYMBOL * fit.symbols[sound]
             bursts.features[rows] = feature_values(fit, preambles.cfo_hz[group.rows])[sound]
             bursts.residual[rows] = residual.residual(fit)[sound]
             bursts.snr_db[rows] = 10 * np.log10(fit.snr[sound])
@@ -118,6 +132,17 @@ class WiFi(FrontEnd):
             bursts.noise[rows] = fit.noise[sound]
             bursts.skipped[rows] = None
         return bursts
+
+
+def _estimates(iq: np.ndarray, tuning: Tuning, offsets_hz: np.ndarray) -> Iterator[Estimate]:
+    """The first preambles of an example, fitted with nothing known of the receiver."""
+    if _too_short(len(iq), tuning):
+        return
+    if len(near := Repetition(iq[None], tuning.sample_rate_hz).short_fields()[:_BATCH]):
+        preambles = align(iq[None], np.zeros_like(near), near, tuning.sample_rate_hz, offsets_hz)
+        for group in groups(preambles):
+            fit = fit_flaws(preambles, group, Receiver())
+            yield fit.unaided[fit.is_preamble()]
 
 
 def _too_short(length: int, tuning: Tuning) -> bool:

@@ -11,18 +11,21 @@ from functools import cache, lru_cache
 import numpy as np
 
 from radioprint.signals.wifi.waveform import (
+    IS_DATA,
     PERIOD,
     PREAMBLE,
     SEAM,
     SYMBOL,
+    energy,
     preamble,
     subcarrier_waves,
 )
 
 TERMS = ("slope", "image", "cubic", "leakage", "ramp", "settling")
+UNKNOWNS = (*TERMS, "receiver_image", "receiver_dc")
 RAMP_DECAY = 8.0
 SETTLING_DECAY = 32.0
-"""The time constants of those two terms, in samples."""
+"""The time constants of the ramp and of the settling, in samples."""
 REACHES = ((-1, 2), (-3, 7), (-5, 16), (-9, 30), (-8, 52))
 """The channel lengths on offer: earliest and latest path, in samples from the start."""
 USABLE_BEGIN = 5
@@ -37,6 +40,7 @@ _LOOP = 384
 """The waves are periodic in this many samples: the preamble, then room for every echo."""
 _WEAKEST_SHAPE = 0.01
 _DAMPING = 0.03
+_GAIN_TERMS = ("slope", "ramp", "settling")
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,16 @@ class Model:
     """(coordinates, terms * samples): each term through the channel, less what `shapes` explain."""
     response: np.ndarray
     """(coordinates, subcarriers): the channel's gain at each subcarrier."""
+    absorbed: np.ndarray
+    """What each of `UNKNOWNS` adds to the data tones' mean gain in `response`."""
+    gain_noise: float
+    """The variance of that mean gain at 0 dB."""
+
+    def later_gains(self, time: np.ndarray) -> np.ndarray:
+        """(times, unknowns): what each adds to the gain of data at `time`, beyond `response`."""
+        gains = np.tile(-self.absorbed, (len(time), 1))
+        gains[:, TERMS.index("slope")] += time / PREAMBLE - 0.5
+        return gains
 
     @property
     def has_long_symbol(self) -> bool:
@@ -85,14 +99,21 @@ def model(begin: int, end: int, reach: tuple[int, int]) -> Model:
     shapes = np.linalg.qr((paths @ waves[0]).T).Q.T
     terms = paths @ waves[1:]
     terms -= terms @ shapes.conj().T @ shapes
+    estimator = steady_shapes[kept].conj().T
+    response = paths @ subcarrier_waves(-delays / _OVERSAMPLING)
+    mean_gain = response[:, IS_DATA].mean(axis=1)
+    ideal_gain, *term_gains = (waves[:, -delays[0]] @ estimator @ mean_gain).real
+    is_gain = np.isin(TERMS, _GAIN_TERMS)
     return Model(
         stretch=slice(begin, end),
         steady=slice(max(_STEADY_FROM - begin, 0), None),
         steady_samples=int(in_use[begin:end].sum()),
-        estimator=_compact(steady_shapes[kept].conj().T),
+        estimator=_compact(estimator),
         shapes=_compact(shapes),
         terms=_compact(terms.transpose(1, 0, 2).reshape(len(paths), -1)),
-        response=_compact(paths @ subcarrier_waves(-delays / _OVERSAMPLING)),
+        response=_compact(response),
+        absorbed=np.pad(is_gain * term_gains / ideal_gain, (0, len(UNKNOWNS) - len(TERMS))),
+        gain_noise=float(energy(mean_gain)),
     )
 
 

@@ -8,9 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd, Search
+from radioprint.signals.wifi.alignment import MOST_SYMBOLS
 from radioprint.signals.wifi.channels import to_channel
 from radioprint.signals.wifi.detection import Repetition, period_samples
 from radioprint.signals.wifi.waveform import (
+    DATA_SYMBOL,
     LONG_TONES,
     PERIOD,
     PREAMBLE,
@@ -49,7 +51,8 @@ class PacketSearch(Search):
         self._period = period_samples(sample_rate_hz)
         self._preamble = round(PREAMBLE * sample_rate_hz / RATE_HZ)
         self.block = _BLOCK_PERIODS * self._period
-        self.before = self.after = 40 * self._period
+        self.before = 40 * self._period
+        self.after = self.before + MOST_SYMBOLS * DATA_SYMBOL // PERIOD * self._period
 
     def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
         found = self._front_end.unusable(0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class Group:
     """(bursts, coordinates)."""
     misfit: np.ndarray
     """The power that the channel alone leaves unexplained."""
+
+    @cached_property
+    def response(self) -> np.ndarray:
+        """(bursts, subcarriers): the channel's gain."""
+        return self.channel @ self.model.response
 
 
 def groups(preambles: Preambles) -> Iterator[Group]:

@@ -8,11 +8,15 @@ PERIOD = 16
 SYMBOL = 64
 SHORT_FIELD = 160
 PREAMBLE = 320
+GUARD = 16
+DATA_SYMBOL = GUARD + SYMBOL
 SEAM = slice(SHORT_FIELD - 3, SHORT_FIELD + 8)
 """Where the fields meet. Chips blend them each in their own way, and further antennas run up to
 four samples ahead, so these samples are left out of every fit."""
 
 SUBCARRIERS = np.arange(-26, 27)
+IS_DATA = ~np.isin(np.abs(SUBCARRIERS), (0, 7, 21))
+"""All subcarriers but the empty centre and the four pilots."""
 HALF_BAND_HZ = 26.5 * RATE_HZ / SYMBOL
 
 

@@ -1,0 +1,60 @@
+"""A Gaussian estimate of each burst's unknowns, which further observations sharpen."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from radioprint.signals.wifi.model import UNKNOWNS
+
+_ODDS_OF_SMALL = 5.0
+"""That a narrower prior holds for a burst, before the burst is looked at."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The complex size of each of `UNKNOWNS`, one row a burst."""
+
+    sizes: np.ndarray
+    covariance: np.ndarray
+    prior_variances: np.ndarray
+    noise_power: np.ndarray
+
+    @classmethod
+    def solve(cls, gram: np.ndarray, noise_power: np.ndarray, prior_variances: np.ndarray) -> Self:
+        """From the normal equations, whose last column is their right-hand side."""
+        ridge = (noise_power[:, None] / prior_variances)[:, None] * np.eye(len(UNKNOWNS))
+        inverse = np.linalg.inv(gram[..., :-1] + ridge)
+        sizes = (inverse @ gram[..., -1:])[..., 0]
+        return cls(sizes, inverse * noise_power[:, None, None], prior_variances, noise_power)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+    def with_phase(self, mixture: np.ndarray, phase: np.ndarray, variance: np.ndarray) -> Self:
+        """Take in the imaginary part of a real mixture of the unknowns."""
+        shared = (self.covariance @ mixture[..., None])[..., 0]
+        gain = shared / (np.vecdot(mixture, shared).real + 2 * variance)[:, None]
+        surprise = phase - np.vecdot(mixture, self.sizes).imag
+        # Only one of the two parts has gained, and the covariance stands for their mean.
+        return self._updated(gain / 2, shared, 2j * surprise)
+
+    def held_small(self, name: str, variance: np.ndarray | float) -> Self:
+        """Narrow one unknown's prior, as far as each burst bears that out."""
+        index = UNKNOWNS.index(name)
+        log_odds = self.support(name, variance) + np.log(_ODDS_OF_SMALL)
+        belief = (1 + np.tanh(log_odds / 2)) / 2
+        shared = self.covariance[:, :, index]
+        gain = shared * (belief / (shared[:, index].real + variance))[:, None]
+        return self._updated(gain, shared, -self.sizes[:, index])
+
+    def support(self, name: str, variance: np.ndarray | float) -> np.ndarray:
+        """The log of how much likelier that prior makes each burst: Savage and Dickey's ratio."""
+        index = UNKNOWNS.index(name)
+        before = self.prior_variances[:, index] + variance
+        after = self.covariance[:, index, index].real + variance
+        return np.log(before / after) - np.abs(self.sizes[:, index]) ** 2 / after
+
+    def _updated(self, gain: np.ndarray, shared: np.ndarray, surprise: np.ndarray) -> Self:
+        covariance = self.covariance - gain[:, :, None] * shared[:, None].conj()
+        return replace(self, sizes=self.sizes + gain * surprise[:, None], covariance=covariance)
