@@ -75,7 +75,9 @@ def fed_by_hand(gallery):
         yield send, outputs
 
 
-@pytest.mark.parametrize("options", [{}, {"pool": 5}, {"claim": "lora-001"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"pool": 5}, {"claim": "lora-001"}, {"score": "entropy", "sf": 7}]
+)
 def test_verdicts_are_those_of_identify(gallery, air, options):
     watched = rows_of(watch(gallery, pieces(air.samples), **options))
     assert_same_verdicts(watched, gallery.identify(air.samples, **options).rows())

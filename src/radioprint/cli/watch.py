@@ -1,7 +1,8 @@
 """The `watch` command."""
 
 import signal as signals
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,39 +46,48 @@ def watch(
     gain: Gain = None,
     stall: Stall = 5.0,
     signal: options.Signal = None,
+    sf: options.SpreadingFactor = None,
+    bandwidth: options.Bandwidth = None,
     pool: options.Pool = 1,
     claim: options.Claim = None,
     reference: options.Reference = None,
+    score: options.Score = None,
+    false_reject: options.FalseReject = None,
     mqtt: Mqtt = None,
     serve: Serve = None,
     output_format: options.Format = "table",
 ) -> None:
     """Name bursts as they arrive, and alert on strangers, spoofers and drift."""
-    from radioprint import live
-    from radioprint.cli.verdict_output import VerdictWriter
+    with _interruptible() as interrupted:
+        from radioprint import live
+        from radioprint.cli.verdict_output import VerdictWriter
 
-    writer = VerdictWriter(output_format)
-    watching = live.watch(
-        gallery,
-        source,
-        rate=rate,
-        frequency=frequency,
-        dtype=dtype,
-        gain=gain,
-        stall=stall,
-        signal=signal,
-        pool=pool,
-        claim=claim,
-        reference=reference,
-        mqtt=mqtt,
-        serve=serve,
-    )
-    with _on_interrupt(watching.stop), watching:
-        for output in watching:
-            if isinstance(output, live.Alert):
-                _write_alert(output, output_format)
-            else:
-                writer.write(output)
+        writer = VerdictWriter(output_format)
+        with live.watch(
+            gallery,
+            source,
+            rate=rate,
+            frequency=frequency,
+            dtype=dtype,
+            gain=gain,
+            stall=stall,
+            signal=signal,
+            sf=sf,
+            bandwidth=bandwidth,
+            pool=pool,
+            claim=claim,
+            reference=reference,
+            score=score,
+            false_reject=false_reject,
+            mqtt=mqtt,
+            serve=serve,
+            until=interrupted,
+        ) as watching:
+            for output in watching:
+                if isinstance(output, live.Alert):
+                    _write_alert(output, output_format)
+                else:
+                    writer.write(output)
 
 
 def _write_alert(alert: "Alert", output_format: str) -> None:
@@ -93,19 +103,20 @@ def _write_alert(alert: "Alert", output_format: str) -> None:
 
 
 @contextmanager
-def _on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
-    """Call `stop` at the first Ctrl-C or SIGTERM; a second one ends the process at once."""
+def _interruptible() -> Iterator[threading.Event]:
+    """An event that the first Ctrl-C or SIGTERM sets; a second one ends the process at once."""
+    interrupted = threading.Event()
     previous = {number: signals.getsignal(number) for number in (signals.SIGINT, signals.SIGTERM)}
 
     def handle(*_: object) -> None:
-        stop()
         for number in previous:
             signals.signal(number, signals.SIG_DFL)
+        interrupted.set()
 
     for number in previous:
         signals.signal(number, handle)
     try:
-        yield
+        yield interrupted
     finally:
         for number, handler in previous.items():
             signals.signal(number, handler)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from radioprint.gallery import Gallery, Verdicts
+from radioprint.gallery import Verdicts
 from radioprint.gallery.clock import LiveClock
 from radioprint.gallery.judge import Judge
 from radioprint.gallery.store import State
@@ -29,7 +29,7 @@ class Analysis:
 
     def __init__(
         self,
-        gallery: Gallery,
+        state: State,
         stream: Recording,
         settling_s: float,
         *,
@@ -37,9 +37,8 @@ class Analysis:
         claim: str | None,
         reference: str | None,
     ) -> None:
-        gallery.judge(pool=pool, claim=claim, reference=reference)  # raises for a bad option
-        self.state = gallery.state
-        self._current = gallery.model, self.state.method
+        assert state.model is not None
+        self.state, self._current = state, (state.model, state.method)
         self._stream, self._settling_s = stream, settling_s
         self._pool, self._claim, self._reference = pool, claim, reference
         self._monitor, self._status = Monitor(*self._current), Status()

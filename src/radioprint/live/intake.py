@@ -38,6 +38,8 @@ class Intake:
     def __init__(
         self, source: Source, sample_bytes: int, sample_rate_hz: float, stall_s: float
     ) -> None:
+        if not stall_s > 0:
+            raise InputError(f"--stall is {stall_s:g}; give a positive number of seconds")
         self.source = source
         self.backlog = Backlog(
             _NETWORK_BACKLOG_BYTES if source.is_network else _LOCAL_BACKLOG_BYTES

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Callable
-from pathlib import Path
 
 from radioprint.errors import RadioprintError
 from radioprint.gallery import Gallery
@@ -18,13 +17,12 @@ class Reloader:
     """Keeps `state` at the gallery's last usable contents.
 
     It reads in the background, because another command can keep the file locked for a while.
-    `check` raises for contents that this watch cannot use.
+    `adapt` applies the watch's options to the contents, and raises if it cannot use them.
     """
 
-    def __init__(self, path: Path, state: State, check: Callable[[State], object]) -> None:
-        self.state = state
-        self._gallery = Gallery(path)
-        self._check = check
+    def __init__(self, gallery: Gallery, adapt: Callable[[Gallery], State]) -> None:
+        self.gallery, self.state = gallery, adapt(gallery)
+        self._adapt = adapt
         self._problem: str | None = None
         self._stopping = threading.Event()
 
@@ -47,7 +45,6 @@ class Reloader:
                 self._problem = str(error)
 
     def _reload(self) -> None:
-        self._gallery.refresh()
-        if self._gallery.state.revision != self.state.revision:
-            self._check(self._gallery.state)
-            self.state = self._gallery.state
+        self.gallery.refresh()
+        if self.gallery.state.revision != self.state.revision:
+            self.state = self._adapt(self.gallery)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -10,19 +11,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from radioprint.errors import InputError
 from radioprint.gallery import Gallery
+from radioprint.gallery.settings import given
+from radioprint.gallery.store import State
 from radioprint.live.alerts import Alert
 from radioprint.live.analysis import Analysis, Output
 from radioprint.live.extras import needing_extra
 from radioprint.live.intake import Intake
 from radioprint.live.reloading import Reloader
-from radioprint.live.sources import Stream, open_source
+from radioprint.live.sources import Source, Stream, open_source
 from radioprint.live.sources.source import POLL_S
 from radioprint.live.status import iso_time
 from radioprint.recordings import Recording
 from radioprint.recordings.sample_types import sample_type
-from radioprint.signals import nothing_found, tuning_of
+from radioprint.signals import FrontEnd, nothing_found, tuning_of
 from radioprint.units import Hertz, parse_hertz
 
 if TYPE_CHECKING:
@@ -43,37 +45,64 @@ def watch(
     gain: float | None = None,
     stall: float = 5.0,
     signal: str | None = None,
+    sf: int | None = None,
+    bandwidth: Hertz | None = None,
     pool: int = 1,
     claim: str | None = None,
     reference: str | None = None,
+    score: str | None = None,
+    false_reject: float | None = None,
     mqtt: str | None = None,
     serve: int | str | None = None,
+    until: threading.Event | None = None,
 ) -> "Watch":
     """Begin watching `source`; iterate over the result for its `Verdicts` and each `Alert`.
 
     `source` is ``-``, ``rtl_tcp://HOST:PORT``, ``zmq://HOST:PORT``, an open binary file or
-    complex arrays. A network source is reconnected after `stall` seconds without samples. The
-    other options are the command line's.
+    complex arrays. A network source is reconnected after `stall` seconds without samples. Setting
+    `until` stops the watch. The other options are the command line's.
     """
     gallery = Gallery(gallery.path if isinstance(gallery, Gallery) else gallery)
-    if not stall > 0:
-        raise InputError(f"--stall is {stall:g}; give a positive number of seconds")
-    stream = Recording(
+    gallery.judge(pool=pool, claim=claim, reference=reference)  # raises for a bad option
+    stream, sender = _open(source, gallery.front_end, rate, frequency, dtype, gain)
+
+    def adapt(latest: Gallery) -> State:
+        front_end = latest.reading_as(signal, sf, bandwidth)
+        tuning_of(stream, front_end)  # raises if the stream is too slow for it
+        method = latest.state.method.changed(given(score=score, false_reject=false_reject))
+        return replace(latest.state, front_end=front_end, method=method)
+
+    reloader = Reloader(gallery, adapt)
+    analysis = Analysis(
+        reloader.state, stream, sender.settling_s, pool=pool, claim=claim, reference=reference
+    )
+    sample_bytes = sample_type(stream.sample_type).bytes_per_sample
+    intake = Intake(
+        sender, sample_bytes, tuning_of(stream, gallery.front_end).sample_rate_hz, stall
+    )
+    return Watch(stream, intake, reloader, analysis, mqtt=mqtt, serve=serve, until=until)
+
+
+def _open(
+    source: Stream,
+    front_end: FrontEnd,
+    rate: Hertz | None,
+    frequency: Hertz | None,
+    dtype: str | None,
+    gain_db: float | None,
+) -> tuple[Recording, Source]:
+    """The source, and an empty recording that says how its samples are taken."""
+    stated = Recording(
         np.empty(0, np.complex64),
         file=source if isinstance(source, str) else "stream",
         sample_rate_hz=parse_hertz(rate, "--rate"),
         frequency_hz=parse_hertz(frequency, "--frequency"),
     )
-    tuning = tuning_of(stream, gallery.reading_as(signal))
-    sender = open_source(source, tuning, dtype=dtype, gain_db=gain)
+    tuning = tuning_of(stated, front_end)
+    sender = open_source(source, tuning, dtype=dtype, gain_db=gain_db)
     samples = sample_type(sender.sample_type)
     samples.decode(b"")  # raises for a type that is not I and Q
-    stream = replace(stream, file=sender.name, sample_type=samples.name, **asdict(tuning))
-    analysis = Analysis(
-        gallery, stream, sender.settling_s, pool=pool, claim=claim, reference=reference
-    )
-    intake = Intake(sender, samples.bytes_per_sample, tuning.sample_rate_hz, stall)
-    return Watch(gallery, stream, intake, analysis, mqtt=mqtt, serve=serve)
+    return replace(stated, file=sender.name, sample_type=samples.name, **asdict(tuning)), sender
 
 
 class Watch:
@@ -81,24 +110,22 @@ class Watch:
 
     def __init__(
         self,
-        gallery: Gallery,
         stream: Recording,
         intake: Intake,
+        reloader: Reloader,
         analysis: Analysis,
         *,
         mqtt: str | None,
         serve: int | str | None,
+        until: threading.Event | None,
     ) -> None:
         self.url: str | None = None
         """Where the live page is, if it is served."""
-        self._path, self._stream = gallery.path, stream
-        self._intake, self._analysis = intake, analysis
-        self._reloader = Reloader(
-            gallery.path, gallery.state, lambda state: tuning_of(stream, state.front_end)
-        )
+        self._stream, self._intake = stream, intake
+        self._reloader, self._analysis = reloader, analysis
         self._publisher: Publisher | None = None
         self._state_due = 0.0
-        self._stopping = False
+        self._stopping = until or threading.Event()
         with ExitStack() as running:
             if serve is not None:
                 self._serve(serve, running)
@@ -129,7 +156,7 @@ class Watch:
 
     def stop(self) -> None:
         """End once what has arrived is judged. Safe from any thread, and in a signal handler."""
-        self._stopping = True
+        self._stopping.set()
 
     def close(self) -> None:
         """Let go of the source, the broker and the port now."""
@@ -139,7 +166,10 @@ class Watch:
         """What the live page shows, as plain values."""
         return {
             "time": iso_time(time.time()),
-            "gallery": {"file": self._path.name, "signal": self._analysis.state.front_end.name},
+            "gallery": {
+                "file": self._reloader.gallery.path.name,
+                "signal": self._analysis.state.front_end.name,
+            },
             "source": self._health(),
             "mqtt": self._publisher.status() if self._publisher else None,
         } | self._analysis.report()
@@ -147,7 +177,7 @@ class Watch:
     def _outputs(self) -> Iterator[Output]:
         backlog = self._intake.backlog
         while not backlog.exhausted:
-            if self._stopping:
+            if self._stopping.is_set():
                 backlog.close()
             chunk = backlog.take(POLL_S)
             if (state := self._reloader.state) is not self._analysis.state:
