@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from radioprint.fingerprints.backbones import cosines
 from radioprint.fingerprints.conflict import degree_of_conflict, similarities
 from radioprint.fingerprints.csil import GrowthRecipe, Heads, consolidated, grow
 from radioprint.fingerprints.csil.consolidation import consolidation_loss
 from radioprint.fingerprints.csil.growth import distillation_loss
-from radioprint.fingerprints.csil.heads import cosines
 
 EXPERTS, HIDDEN, PER_STAGE = 3, 96, 5
 CSIL = GrowthRecipe(batch_size=25, epochs=30, learning_rate=0.05)

@@ -78,7 +78,7 @@ class CosineHead(nn.Module):
 
 def cosines(features: Tensor, directions: Tensor) -> Tensor:
     """The cosine between every row of `features` and every row of `directions`."""
-    return functional.normalize(features, dim=-1) @ functional.normalize(directions, dim=-1).T
+    return functional.normalize(features, dim=-1) @ functional.normalize(directions, dim=-1).mT
 
 
 def normed_conv(

@@ -14,7 +14,7 @@ from radioprint.gallery.population import Population
 from radioprint.gallery.records import Device
 from radioprint.gallery.store import State
 
-MOST_DEVICES = 1000
+MOST_DEVICES = 500
 """Every device adds a row and a column to the fingerprints, so their size grows as a square."""
 
 _RECIPE = GrowthRecipe(
@@ -28,6 +28,7 @@ _RECIPE = GrowthRecipe(
 )
 _ROWS_PER_DEVICE = 64
 _FEWEST_ROWS = 3072
+_SAMPLED = slice(None, None, 8)  # importances need all their rows in memory at once
 
 
 def grow_channels(
@@ -60,7 +61,7 @@ def grow_channels(
         heads = grow(heads, hidden, labels, _RECIPE, generator, strangers)
     else:
         heads = grow(heads, hidden, labels, replace(_RECIPE, channels_per_class=0), generator)
-    heads = consolidated(heads, hidden, labels, scale=_RECIPE.scale)
+    heads = consolidated(heads, hidden[:, _SAMPLED], labels[_SAMPLED], scale=_RECIPE.scale)
     grown = {name: _holding(devices[name], heads, number) for number, name in enumerate(names)}
     return _with_channels(state, neck, heads), grown
 

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from radioprint.fingerprints.csil.heads import Heads, cosines
+from radioprint.fingerprints.backbones import cosines
+from radioprint.fingerprints.csil.heads import Heads
 
 Fisher = Literal["exponential", "per-sample"]
 

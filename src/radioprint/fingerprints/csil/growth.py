@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from radioprint.fingerprints.backbones import cosines
 from radioprint.fingerprints.csil.consolidation import consolidation_loss
-from radioprint.fingerprints.csil.heads import Heads, class_directions, cosines, project
+from radioprint.fingerprints.csil.heads import Heads, class_directions, project
 from radioprint.fingerprints.recipe import Recipe
 
 

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
+from radioprint.fingerprints.backbones import cosines
+
 
 @dataclass(frozen=True)
 class Heads:
@@ -39,7 +41,7 @@ class Heads:
         return project(hidden, self.weight, self.bias)
 
     def cosines(self, hidden: Tensor) -> Tensor:
-        """(experts, bursts, hidden) to (experts, bursts, classes)."""
+        """(experts, bursts, hidden) to (experts, bursts, classes), taken over all channels."""
         return cosines(self.channels(hidden), self.fingerprints)
 
     def widened(self, weight: Tensor, bias: Tensor) -> Self:
@@ -66,11 +68,6 @@ class Heads:
 def project(hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """W0 h + b for every expert and burst."""
     return torch.baddbmm(bias[:, None], hidden, weight.mT)
-
-
-def cosines(channels: Tensor, fingerprints: Tensor) -> Tensor:
-    """The cosine of every burst with every fingerprint, taken over all channels."""
-    return normalize(channels, dim=-1) @ normalize(fingerprints, dim=-1).mT
 
 
 def class_directions(channels: Tensor, labels: Tensor, classes: range) -> Tensor:

@@ -43,7 +43,7 @@ def learn_digits(digits: Digits, kind: HeadKind, steps: int, seed: int, device: 
         network.train()
 
     with seeded(seed):
-        network = _digit_network(*train.shape[2:], kind).to(device)
+        network = _digit_network(train.shape[2], train.shape[3], kind).to(device)
         optimiser = _DIGIT_RECIPE.optimiser(network.parameters())
         batches = (rows for _ in range(steps) for rows in _DIGIT_RECIPE.batches(len(train)))
         for step, rows in enumerate(islice(batches, steps)):

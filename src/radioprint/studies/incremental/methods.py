@@ -20,7 +20,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no-consolidation": _NO_CONSOLIDATION,
     "no-distillation": _NO_DISTILLATION,
 }
-INCREMENTAL = {"csil": {}} | BASELINES | ABLATIONS
+INCREMENTAL: dict[str, dict[str, Any]] = {"csil": {}} | BASELINES | ABLATIONS
 """Each is CSIL's `GrowthRecipe` with these changes."""
 
 RETRAIN = "retrain"

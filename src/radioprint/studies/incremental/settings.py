@@ -9,7 +9,7 @@ from radioprint.fingerprints.csil.consolidation import Fisher
 from radioprint.fingerprints.recipe import Recipe
 from radioprint.studies.incremental.pseudo_noise import Mask, Planes
 
-_QUICK = {"devices": 25, "bursts": 200, "epochs": 10, "batch_size": 32}
+_QUICK: dict[str, Any] = {"devices": 25, "bursts": 200, "epochs": 10, "batch_size": 32}
 _QUICK_INCREMENT_BATCH = 32
 _LEAST_BURSTS = 20
 
