@@ -13,7 +13,7 @@ from radioprint.gallery.settings import Method
 
 LEAST_BURSTS = 8
 MOST_DEVICES = 50_000
-_FALSE_REFUSAL = 0.0005
+FALSE_REFUSAL = 0.0005
 
 
 def too_few(sittings: Sequence[Sitting], enrolled: Collection[str]) -> dict[str, str]:
@@ -54,7 +54,7 @@ def contradicted(sittings: Sequence[Sitting], model: Model, method: Method) -> d
     decisions = model.decide(pooled, claimed, method)
     left_out = {}
     for row in np.flatnonzero(
-        model.contradicted(decisions.claim_score, pooled.bursts, _FALSE_REFUSAL)
+        model.contradicted(decisions.claim_score, pooled.bursts, FALSE_REFUSAL)
     ):
         sitting, nearest = further[row], decisions.nearest[row]
         reason = f"its hardware contradicts the enrolled {sitting.name!r}"

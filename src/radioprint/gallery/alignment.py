@@ -36,7 +36,7 @@ def common_shift(model: Model, bursts: Bursts, reference: int | None = None) -> 
     totals = np.array([np.maximum(matches.scores(guess).max(axis=1), 0).sum() for guess in guesses])
     # Between like explanations, believe that nothing has moved, and then that the user's
     # reference is on the air.
-    belief = np.array([1.2 if reference in matches.by_device(each) else 1.0 for each in guesses])
+    belief = np.array([1.2 if reference in matches.heard(each) else 1.0 for each in guesses])
     belief[-1] = 1.0 if vouched_for.any() else 1.6
     best = guesses[(belief * totals).argmax()]
     by_device = matches.by_device(best)
@@ -108,13 +108,20 @@ class _Matches:
     def scores(self, shift: float) -> np.ndarray:
         return self.best_scores - (self.shifts - shift) ** 2 / self.variance / 2
 
+    def heard(self, shift: float) -> set[int]:
+        """The devices that the bursts are taken for under `shift`."""
+        return set(self.devices[self._best(shift)].tolist())
+
     def by_device(self, shift: float) -> dict[int, float]:
-        """Each device that is heard under `shift`, with the shift that its own bursts imply."""
-        scores = self.scores(shift)
-        rows = np.flatnonzero(scores.max(axis=1) > 0)
-        best = rows, scores[rows].argmax(axis=1)
+        """Each device that is `heard`, with the shift that its own bursts imply."""
+        best = self._best(shift)
         devices, shifts = self.devices[best], self.shifts[best]
         return {each: float(shifts[devices == each].mean()) for each in set(devices.tolist())}
+
+    def _best(self, shift: float) -> tuple[np.ndarray, np.ndarray]:
+        scores = self.scores(shift)
+        rows = np.flatnonzero(scores.max(axis=1) > 0)
+        return rows, scores[rows].argmax(axis=1)
 
 
 def _said_to_be(model: Model, bursts: Bursts, reference: int | None) -> np.ndarray:

@@ -122,12 +122,10 @@ class Model:
 
         Where several did, the one that the row fits best.
         """
-        owners = [self._owners.get(identity, [-1]) for identity in identities.tolist()]
-        claimed = np.array([each[0] for each in owners], dtype=np.int64)
-        for row in np.flatnonzero([len(each) > 1 for each in owners]):
-            place = self.scorer.place(evidence[row : row + 1])
-            ratios = self.scorer.log_ratios(*place, np.array([owners[row]]))[0]
-            claimed[row] = owners[row][(ratios @ self.calibration.weights[:-1]).argmax()]
+        claimed = np.full(len(identities), -1)
+        for row in np.flatnonzero(identities).tolist():
+            owners = self._owners.get(identities[row], [-1])
+            claimed[row] = owners[0] if len(owners) == 1 else self._likeliest(owners, evidence, row)
         return claimed
 
     def number(self, name: str, option: str) -> int:
@@ -137,6 +135,11 @@ class Model:
                 f"{option} {name!r} is not enrolled; `radioprint list` shows the names"
             )
         return self.numbers[name]
+
+    def _likeliest(self, devices: list[int], evidence: Evidence, row: int) -> int:
+        place = self.scorer.place(evidence[row : row + 1])
+        ratios = self.scorer.log_ratios(*place, np.array([devices]))[0]
+        return devices[(ratios @ self.calibration.weights[:-1]).argmax()]
 
     @cached_property
     def numbers(self) -> dict[str, int]:

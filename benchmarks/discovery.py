@@ -1,0 +1,69 @@
+"""How well `discover` groups strangers, and how often `enroll` refuses a genuine capture.
+
+python -m benchmarks.discovery [WIRED AIR]
+"""
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+import radioprint
+from benchmarks.common import print_table, temporary_gallery
+from radioprint import Gallery
+from radioprint.gallery.admission import FALSE_REFUSAL
+from radioprint.simulate import Fleet, transmitter_class
+
+KNOWN, STRANGERS, BURSTS, LATER_DAYS = 50, 10, 30, 40
+
+
+def simulated_rows() -> Iterator[list[object]]:
+    for signal in ("lora", "adsb", "wifi"):
+        fleet = Fleet(transmitter_class(signal)(), seed=33)
+        with temporary_gallery() as gallery:
+            gallery.enroll(fleet.captures(range(KNOWN), range(3), BURSTS), signal=signal)
+            yield [signal, *grouping(gallery, fleet), refusals(gallery, fleet)]
+
+
+def grouping(gallery: Gallery, fleet: Fleet) -> list[object]:
+    """All devices' bursts in one array. A stranger's burst in no group counts as its own."""
+    captures = fleet.captures(range(KNOWN + STRANGERS), [3], BURSTS)
+    mixed = replace(captures[0], samples=np.vstack([each.samples for each in captures]), label=None)
+    found = radioprint.discover(gallery, mixed)
+    group = {row: number for number, each in enumerate(found) for _, row in each.members}
+    rows = sorted({*group, *range(KNOWN * BURSTS, len(mixed.samples))})
+    index = adjusted_rand_score([r // BURSTS for r in rows], [group.get(r, -1 - r) for r in rows])
+    return [len(found), f"{index:.3f}"]
+
+
+def refusals(gallery: Gallery, fleet: Fleet) -> str:
+    later = fleet.captures(range(KNOWN), range(4, 4 + LATER_DAYS), 10)
+    pools, model = gallery.identify(later, pool=10), gallery.model
+    claimed = np.array([model.numbers[name] for name in pools.label])
+    scores = model.decide(pools.evidence, claimed, gallery.state.method).claim_score
+    return f"{model.contradicted(scores, pools.bursts, FALSE_REFUSAL).sum()} of {len(pools)}"
+
+
+def real_rows(wired: str, air: str) -> Iterator[list[object]]:
+    recordings = radioprint.read(air)
+    with temporary_gallery() as everyone, temporary_gallery() as four:
+        everyone.enroll(wired, signal="lora", rate="250k")
+        for pair in combinations(everyone.devices, 2):
+            shutil.copy(everyone.path, four.path)
+            four.remove(*pair)
+            found = radioprint.discover(four, recordings)
+            boards = [Counter(Path(file).parent.name for file, _ in each.members) for each in found]
+            yield [", ".join(pair), "; ".join(str(dict(each)) for each in boards)]
+
+
+if __name__ == "__main__":
+    header = "Simulated", "Groups", "Adjusted Rand index", "Genuine captures refused"
+    print_table(header, simulated_rows())
+    if sys.argv[1:]:
+        print_table(("Real: removed", "Groups"), real_rows(*sys.argv[1:]))
