@@ -7,7 +7,7 @@ on a third. Times are CPU seconds.
 import argparse
 import time
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -92,8 +92,8 @@ def in_stages(devices: int, bursts: int) -> None:
 def size_rows(largest: int) -> Iterator[list[object]]:
     """Grow one gallery through `SIZES`; the last device of each step is added alone."""
     with temporary_gallery() as gallery:
-        for size in (size for size in SIZES if size <= largest):
-            added = range(len(gallery.devices), size - 1)
+        for held, size in pairwise([0, *(size for size in SIZES if size <= largest)]):
+            added = range(held, size - 1)
             many, _ = timed(gallery.enroll, enrollment(added, LARGE_FLEET_BURSTS), signal="adsb")
             one, _ = timed(gallery.enroll, enrollment([size - 1], LARGE_FLEET_BURSTS))
             tested = range(0, size, max(size // 1000, 1))
@@ -103,7 +103,7 @@ def size_rows(largest: int) -> Iterator[list[object]]:
             yield [
                 size,
                 *outcome_cells(outcome(verdicts, gallery.devices)),
-                f"{1000 * many / len(added):.1f}" + " (with training)" * (not added.start),
+                f"{1000 * many / len(added):.1f}" + " (with training)" * (not held),
                 f"{one:.2f}",
                 f"{len(verdicts) / seconds:,.0f}",
                 f"{gallery.path.stat().st_size / 1e6:.1f}",
