@@ -8,7 +8,7 @@ from wifi_reference import BPSK, heard, imbalanced, noise, packet, qam, rayleigh
 from radioprint.signals import Tuning
 from radioprint.signals.wifi import WiFi
 
-WIFI = WiFi(20e6, None)
+WIFI = WiFi(20e6, None, wander_deg=0.7)
 END = 360
 """Of the preamble, in a reference packet at 20 MS/s."""
 SHARPENED = slice(5)

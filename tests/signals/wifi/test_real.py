@@ -84,11 +84,12 @@ def test_in_noise_the_symbols_after_the_preamble_sharpen_the_features(recordings
     ]
     clean = np.array(packets * 4, np.complex64)
     noisy = (clean + noise(clean.shape, rng) * 10 ** (-16 / 20)).astype(np.complex64)
+    wifi = WiFi.suited_to(list(noisy[:64]), Tuning(20e6))
     truth, bare, whole = (
-        WIFI.measure(cuts, Tuning(20e6)).features[:, :5]
+        wifi.measure(cuts, Tuning(20e6)).features[:, :5]
         for cuts in (clean[:, :340], noisy[:, :340], noisy)
     )
     assert np.all(((whole - truth).std(axis=0) < 0.85 * (bare - truth).std(axis=0))[1:])
     # A clean preamble's carrier offset holds its phase noise, so it is no truth to aim for.
     assert whole[:, 0].std() < bare[:, 0].std()
-    assert np.all(np.abs((whole - bare).mean(axis=0)) < (bare - truth).std(axis=0))
+    assert np.all(np.abs((whole - bare).mean(axis=0)) < 0.5 * (bare - truth).std(axis=0))

@@ -12,6 +12,17 @@ _ODDS_OF_SMALL = 5.0
 
 
 @dataclass(frozen=True)
+class PhaseReading:
+    """For each burst, a measured phase that is the imaginary part of a mixture of the unknowns."""
+
+    mixture: np.ndarray
+    phase: np.ndarray
+    variance: np.ndarray
+    trust: np.ndarray
+    """The mean weight of the symbols behind it."""
+
+
+@dataclass(frozen=True)
 class Estimate:
     """The complex size of each of `UNKNOWNS`, one row a burst."""
 
@@ -28,16 +39,18 @@ class Estimate:
         sizes = (inverse @ gram[..., -1:])[..., 0]
         return cls(sizes, inverse * noise_power[:, None, None], prior_variances, noise_power)
 
-    def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(*(column[rows] for column in vars(self).values()))
-
-    def with_phase(self, mixture: np.ndarray, phase: np.ndarray, variance: np.ndarray) -> Self:
-        """Take in the imaginary part of a real mixture of the unknowns."""
-        shared = (self.covariance @ mixture[..., None])[..., 0]
-        gain = shared / (np.vecdot(mixture, shared).real + 2 * variance)[:, None]
-        surprise = phase - np.vecdot(mixture, self.sizes).imag
-        # Only one of the two parts has gained, and the covariance stands for their mean.
+    def with_phase(self, reading: PhaseReading, wander: float) -> Self:
+        """Take in a phase from which the oscillator may have strayed by `wander` radians."""
+        shared, surprise, variance = self._foreseen(reading)
+        gain = shared / (2 * (variance + wander**2 / reading.trust))[:, None]
+        # Only the imaginary parts have gained, and the covariance stands for the mean of both.
         return self._updated(gain / 2, shared, 2j * surprise)
+
+    def phase_support(self, reading: PhaseReading, wander: float) -> np.ndarray:
+        """The log likelihood of each burst's reading, up to a constant."""
+        _, surprise, variance = self._foreseen(reading)
+        variance += wander**2
+        return -(surprise**2 / variance + np.log(variance)) / 2
 
     def held_small(self, name: str, variance: np.ndarray | float) -> Self:
         """Narrow one unknown's prior, as far as each burst bears that out."""
@@ -54,6 +67,12 @@ class Estimate:
         before = self.prior_variances[:, index] + variance
         after = self.covariance[:, index, index].real + variance
         return np.log(before / after) - np.abs(self.sizes[:, index]) ** 2 / after
+
+    def _foreseen(self, reading: PhaseReading) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A reading's covariance with the unknowns, its departure from them, and its variance."""
+        shared = (self.covariance @ reading.mixture[..., None])[..., 0]
+        surprise = reading.phase - np.vecdot(reading.mixture, self.sizes).imag
+        return shared, surprise, np.vecdot(reading.mixture, shared).real / 2 + reading.variance
 
     def _updated(self, gain: np.ndarray, shared: np.ndarray, surprise: np.ndarray) -> Self:
         covariance = self.covariance - gain[:, :, None] * shared[:, None].conj()

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from radioprint.signals.wifi.alignment import Preambles
-from radioprint.signals.wifi.estimate import Estimate
+from radioprint.signals.wifi.estimate import Estimate, PhaseReading
 from radioprint.signals.wifi.model import REACHES, TERMS, USABLE_BEGIN, USABLE_END, Model, model
 from radioprint.signals.wifi.payload import Payload
-from radioprint.signals.wifi.receiver import Receiver
+from radioprint.signals.wifi.priors import Priors
 from radioprint.signals.wifi.selection import Group
 from radioprint.signals.wifi.waveform import PERIOD, SYMBOL, energy, preamble
 
@@ -43,7 +43,8 @@ class Fit:
     mean_slope: np.ndarray
     """The slope over the preamble with the settling left in: less noisy, for a steady bias."""
     unaided: Estimate
-    """From the preamble and the tones after it, with nothing known of the receiver."""
+    reading: PhaseReading
+    """The two things that `Priors` turned into `terms`."""
     symbols: np.ndarray
     """How many after the preamble had a part in the fit."""
     signal: np.ndarray
@@ -67,14 +68,15 @@ class Fit:
         return likely & (energy(signal) > least) & ~_repeats(signal, PERIOD)
 
 
-def fit_flaws(preambles: Preambles, group: Group, receiver: Receiver) -> Fit:
+def fit_flaws(preambles: Preambles, group: Group, priors: Priors) -> Fit:
     """Find the most probable size of every term, along with the receiver's own image and DC."""
     columns, signal = _columns(preambles, group)
     gram = _normal_equations(columns)
     payload = Payload(preambles, group, _rough_slope(gram, group.misfit))
     payload.add_to(gram)
     unaided = Estimate.solve(gram, group.misfit, _prior_variances(preambles, group.rows))
-    estimate = receiver.sharpened(payload.sharpened(unaided))
+    reading = payload.phase_reading()
+    estimate = priors.sharpened(unaided, reading)
     sizes = estimate.sizes
     error = columns[:, -1] - (sizes[:, None].astype(np.complex64) @ columns[:, :-1])[:, 0]
 
@@ -87,6 +89,7 @@ def fit_flaws(preambles: Preambles, group: Group, receiver: Receiver) -> Fit:
         terms=dict(zip(TERMS, sizes.T, strict=False)),
         mean_slope=sizes[:, _SLOPE] - _slope_per_settling(unaided.covariance) * sizes[:, _SETTLING],
         unaided=unaided,
+        reading=reading,
         symbols=payload.symbols,
         signal=signal,
         error=error,

@@ -14,10 +14,9 @@ from radioprint.signals.wifi import residual
 from radioprint.signals.wifi.alignment import Preambles, align
 from radioprint.signals.wifi.channels import channel_offsets_hz, nominal_channel_hz
 from radioprint.signals.wifi.detection import Repetition
-from radioprint.signals.wifi.estimate import Estimate
 from radioprint.signals.wifi.features import feature_list, feature_values
 from radioprint.signals.wifi.fit import fit_flaws
-from radioprint.signals.wifi.receiver import Receiver
+from radioprint.signals.wifi.priors import Example, Priors
 from radioprint.signals.wifi.search import PacketSearch
 from radioprint.signals.wifi.selection import groups
 from radioprint.signals.wifi.waveform import DATA_SYMBOL, PREAMBLE, RATE_HZ, SHORT_FIELD
@@ -33,25 +32,19 @@ _BATCH = 512
 
 
 @dataclass(frozen=True)
-class WiFi(FrontEnd):
-    """Measures the legacy preamble that opens every 802.11 OFDM packet."""
+class WiFi(Priors, FrontEnd):
+    """Measures the legacy preamble that opens every 802.11 OFDM packet, and the next symbols."""
 
     name: ClassVar[str] = "wifi"
     usual_rate_hz: ClassVar[float | None] = RATE_HZ
-
-    receiver_image_db: float | None = None
-    receiver_dc_db: float | None = None
-    """The first enrollment's `Receiver`."""
 
     @classmethod
     def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
         _check_rate(tuning)
         channel_hz = nominal_channel_hz(tuning.frequency_hz)
         offsets_hz = channel_offsets_hz(tuning, channel_hz)
-        estimates = (each for iq in examples for each in _estimates(iq, tuning, offsets_hz))
-        receiver = Receiver.behind(list(estimates))
-        usual = cls(tuning.sample_rate_hz, channel_hz, receiver.image_db, receiver.dc_db)
-        return replace(usual, **options)
+        fitted = [each for iq in examples for each in _fitted_examples(iq, tuning, offsets_hz)]
+        return replace(cls(tuning.sample_rate_hz, channel_hz).learned_from(fitted), **options)
 
     @property
     def lowest_rate_hz(self) -> float:
@@ -119,9 +112,8 @@ class WiFi(FrontEnd):
     def _fitted(self, preambles: Preambles) -> Bursts:
         """Lengths count the samples at 20 MS/s that had a part in each fit."""
         bursts = self.unusable(len(preambles.iq), _NO_PREAMBLE)
-        receiver = Receiver(self.receiver_image_db, self.receiver_dc_db)
         for group in groups(preambles):
-            fit = fit_flaws(preambles, group, receiver)
+            fit = fit_flaws(preambles, group, self)
             sound = fit.is_preamble()
             rows = group.rows[sound]
             bursts.length[rows] = PREAMBLE + DATA_SYMBOL * fit.symbols[sound]
@@ -134,15 +126,15 @@ class WiFi(FrontEnd):
         return bursts
 
 
-def _estimates(iq: np.ndarray, tuning: Tuning, offsets_hz: np.ndarray) -> Iterator[Estimate]:
-    """The first preambles of an example, fitted with nothing known of the receiver."""
+def _fitted_examples(iq: np.ndarray, tuning: Tuning, offsets_hz: np.ndarray) -> Iterator[Example]:
+    """The first preambles of an example, fitted for `Priors` to learn from."""
     if _too_short(len(iq), tuning):
         return
     if len(near := Repetition(iq[None], tuning.sample_rate_hz).short_fields()[:_BATCH]):
         preambles = align(iq[None], np.zeros_like(near), near, tuning.sample_rate_hz, offsets_hz)
         for group in groups(preambles):
-            fit = fit_flaws(preambles, group, Receiver())
-            yield fit.unaided[fit.is_preamble()]
+            fit = fit_flaws(preambles, group, Priors())
+            yield fit.unaided, fit.reading, fit.is_preamble()
 
 
 def _too_short(length: int, tuning: Tuning) -> bool:

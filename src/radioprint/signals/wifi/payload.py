@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from radioprint.signals.wifi.alignment import Preambles
-from radioprint.signals.wifi.estimate import Estimate
+from radioprint.signals.wifi.estimate import PhaseReading
 from radioprint.signals.wifi.model import TERMS, UNKNOWNS, USABLE_END
 from radioprint.signals.wifi.selection import Group
 from radioprint.signals.wifi.waveform import (
@@ -39,8 +39,6 @@ _MOST_DISTORTION = 0.02
 _MOST_GAIN_ERROR = 0.35
 _LEAST_NOISE = 0.004
 """Beyond this SNR of 24 dB, real data symbols are less true to the model than the preamble."""
-_PHASE_WANDER = np.radians(0.7)
-"""How far a real oscillator strays from the line that its preamble's phase follows."""
 _TINY = np.float32(1e-12)
 
 
@@ -84,18 +82,20 @@ class Payload:
             unknowns = np.array([UNKNOWNS.index(name) for name in names])
             gram[:, unknowns[:, None], np.append(unknowns, -1)] += share
 
-    def sharpened(self, estimate: Estimate) -> Estimate:
-        """Lengthen the carrier offset's lever by the symbols' mean phase.
+    def phase_reading(self) -> PhaseReading:
+        """The symbols' mean phase, which lengthens the lever on the carrier offset.
 
         Their amplitude is ignored, since not every radio sends data at the preamble's power.
         """
-        model, phase_noise = self._group.model, self._group.misfit / 2
-        total = self._weight.sum(axis=1, dtype=float) + _TINY
+        model, total = self._group.model, self._weight.sum(axis=1, dtype=float) + _TINY
         share = self._weight / total[:, None]
-        variance = phase_noise / (energy(self._channel) + _TINY) + self.symbols * _PHASE_WANDER**2
-        variance = variance / total + phase_noise * model.gain_noise
-        mixture = model.later_gains(share @ self._time)
-        return estimate.with_phase(mixture, np.vecdot(share, self._phase), variance)
+        noise = 1 / (total * (energy(self._channel) + _TINY)) + model.gain_noise
+        return PhaseReading(
+            mixture=model.later_gains(share @ self._time),
+            phase=np.vecdot(share, self._phase),
+            variance=noise * self._group.misfit / 2,
+            trust=total / np.maximum(self.symbols, 1),
+        )
 
     def _weights(
         self, gain: np.ndarray, recorded: np.ndarray, preamble_noise: np.ndarray

@@ -1,4 +1,4 @@
-"""A first enrollment shows how clean its receiver is, and later bursts may show otherwise."""
+"""A first enrollment shows how clean its receiver and radios are, and later bursts may show otherwise."""
 
 import numpy as np
 import pytest
@@ -38,9 +38,18 @@ def test_the_receivers_flaws_are_sized(rng):
 
 
 def test_large_or_unseen_flaws_are_left_open(rng):
-    assert enrolled(rng, dc=0.3, gain_db=0.5) == UNAIDED
     on_centre = WiFi.suited_to(list(received(rng, 0, 64)), TUNING)
-    assert on_centre == UNAIDED
+    for wifi in (enrolled(rng, dc=0.3, gain_db=0.5), on_centre):
+        assert (wifi.receiver_dc_db, wifi.receiver_image_db) == (None, None)
+
+
+@pytest.mark.parametrize(("turn_deg", "wander_deg"), [(0, 0.7), (2, 2.0), (5, 4.0)])
+def test_the_phase_after_the_preamble_is_trusted_as_far_as_it_keeps_to_its_line(
+    rng, turn_deg, wander_deg
+):
+    cuts = received(rng, 30e3, 64)
+    cuts[:, 360:] *= np.exp(1j * np.radians(turn_deg))
+    assert WiFi.suited_to(list(cuts), TUNING).wander_deg == wander_deg
 
 
 def test_a_continuous_recording_shows_them_too(rng):
