@@ -103,3 +103,10 @@ def look_up(value, steps):
 
 def test_a_mat_file_of_version_4_is_named(tmp_path):
     assert "-v7" in refusal(mat5(tmp_path / "x.mat", {"iq": A}, format="4"))
+
+
+@pytest.mark.parametrize("storage_type", [0, 14, 200])
+def test_the_damage_that_crashes_scipy_is_refused(tmp_path, storage_type):
+    content = bytearray(mat5(tmp_path / "x.mat", {"iq": A}).read_bytes())
+    content[176] = storage_type  # of the real parts
+    assert "damaged" in refusal(saved(tmp_path / "x.mat", bytes(content)))

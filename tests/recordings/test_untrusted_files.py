@@ -28,6 +28,7 @@ from recordings.writers import (
 )
 
 from radioprint.recordings import limits, unpacking
+from radioprint.recordings.formats import array_pickle
 
 IQ = noise(100)
 
@@ -54,6 +55,21 @@ def test_no_pickle_runs(tmp_path):
 def test_pickles_hold_numbers_only(tmp_path):
     assert "Python objects" in refusal(wisig(tmp_path / "x.pkl", lambda *_: np.zeros(3, object)))
     assert "WiSig" in refusal(saved(tmp_path / "x.pkl", pickle.dumps(IQ)))
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b"})" + b"\x85" * 300_000 + b"Ns", "WiSig's"),  # a key nested too deeply to hash
+        (b"Nr\xff\xff\xff\x7f", "WiSig's"),  # a memo slot that would take gigabytes
+        (b"\x8f", "the instruction EMPTY_SET"),
+        (b"N" * 400_000, "pickled items"),
+    ],
+    ids=["nested key", "far memo", "set", "long"],
+)
+def test_pickles_that_would_overwhelm_python_are_refused(tmp_path, monkeypatch, body, cause):
+    monkeypatch.setattr(array_pickle, "PICKLE_STEPS", 350_000)
+    assert cause in refusal(saved(tmp_path / "x.pkl", b"\x80\x04" + body + b"."))
 
 
 @pytest.mark.parametrize("name", ["../secret", "..\\secret", "{folder}/secret", "link", "a\0b"])
@@ -186,9 +202,10 @@ for path in sys.argv[1:]:
         assert cause in message
 
 
-def test_a_recording_larger_than_memory_is_read_in_slices(tmp_path):
-    path = saved(tmp_path / "x.cf32", IQ)
-    os.truncate(path, 600 << 20)
+@pytest.mark.parametrize("name", ["cf32", "wav"])
+def test_a_recording_larger_than_memory_is_read_in_slices(tmp_path, name):
+    path = FORMATS[name](tmp_path, IQ[:0])
+    os.truncate(path, path.stat().st_size + (600 << 20))
     script = """
 samples = read(sys.argv[1])[0].samples
 print(sum(len(samples[at : at + 2**20]) for at in range(0, samples.shape[0], 2**20)))

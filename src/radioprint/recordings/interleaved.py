@@ -1,4 +1,4 @@
-"""Bare interleaved samples within a file: the body of raw IQ, SigMF and WAV alike."""
+"""Bare interleaved samples within a file: the body of raw IQ and SigMF alike."""
 
 import logging
 

@@ -9,6 +9,7 @@ import numpy as np
 from radioprint.errors import InputError
 
 _NAME = re.compile(r"([cr])(f32|f64|[siu]8|[siu]16|[siu]32)(_le|_be)?")
+_BYTE_ZERO = 127.5  # an RTL-SDR, the usual source of unsigned bytes, idles between 127 and 128
 _OTHER_NAMES = {
     "complex64": "cf32",
     "complex128": "cf64",
@@ -25,8 +26,6 @@ class SampleType:
 
     component: np.dtype
     is_complex: bool = True
-    byte_zero: float = 127.5
-    """Where unsigned bytes idle. An RTL-SDR, their usual source, lies between 127 and 128."""
 
     @cached_property
     def name(self) -> str:
@@ -65,7 +64,7 @@ class SampleType:
         bits = 8 * self.component.itemsize
         full_scale = 2.0 ** (bits - 1)
         if self.component.kind == "u":
-            zero = self.byte_zero if bits == 8 else full_scale
+            zero = _BYTE_ZERO if bits == 8 else full_scale
             components = components - (np.float32(zero) if bits <= 16 else np.float64(zero))
         return np.multiply(components, 1 / full_scale, dtype=np.float32, order="C")
 

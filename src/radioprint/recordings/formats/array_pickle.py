@@ -1,14 +1,17 @@
-"""An allow-list unpickler for dicts and lists of NumPy arrays.
+"""An allow-list unpickler for dicts and lists of NumPy arrays, which stay on disk.
 
-It imports and calls nothing that a file names. Python's own unpickler cannot be made that safe,
-because NumPy's array constructor alone can forge pointers. Arrays also stay on disk this way.
+Even the allowed NumPy names get stand-ins, because the array constructor alone can forge pointers.
 """
 
 import math
+import os
+import pickle
 import pickletools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -17,15 +20,17 @@ from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.limits import CONTAINER_MEMBERS, PICKLE_STEPS
 from radioprint.recordings.stored import Extent, FileArray, whole
 
-_ALLOWED = re.compile(
-    r"numpy (ndarray|dtype)"
-    r"|numpy\._?core\.multiarray (_reconstruct|scalar)"
-    r"|numpy\._?core\.numeric (_frombuffer)"
+_ALLOWED_NAMES = re.compile(
+    r"numpy\.(ndarray|dtype)"
+    r"|numpy\._?core\.(multiarray\.(_reconstruct|scalar)|numeric\._frombuffer)"
+)
+_ALLOWED_INSTRUCTIONS = re.compile(
+    r"PROTO|STOP|MARK|MEMOIZE|(LONG_)?BIN(PUT|GET)|(STACK_)?GLOBAL|REDUCE|BUILD"
+    r"|NONE|NEW(TRUE|FALSE)|BININT\d?|LONG1|BINFLOAT|(SHORT_)?BINUNICODE8?"
+    r"|EMPTY_(LIST|TUPLE)|TUPLE\d?|APPENDS?|SETITEMS?"
 )
 _PLAIN_TYPE = re.compile(r"[biufcU]\d{1,3}")
-_LITERALS = re.compile(r"BININT\d?|LONG1|BINFLOAT|(SHORT_)?BINUNICODE8?")
-_CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
-_MARK = object()
+_MOST_ARGUMENTS = 4
 
 
 @dataclass
@@ -35,6 +40,14 @@ class Pickled:
     name: str
     arguments: Any = None
     state: Any = None
+
+    def __call__(self, *arguments: Any) -> "Pickled":
+        if len(arguments) > _MOST_ARGUMENTS:
+            raise ValueError("a call that NumPy never writes")
+        return Pickled(self.name, arguments)
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
 
     def array(self) -> FileArray:
         """The array or scalar that this stands for."""
@@ -54,17 +67,8 @@ class Pickled:
 
 def load_pickle(file: InputFile) -> Any:
     """Unpickle dicts, lists, tuples, text and numbers, with a `Pickled` for each NumPy object."""
-    machine = _Machine(file)
     with file.path.open("rb") as handle:
-        for step, (opcode, argument, _) in enumerate(pickletools.genops(handle)):
-            if step > PICKLE_STEPS:
-                raise file.error(f"over the limit of {PICKLE_STEPS:,} pickled items; split it")
-            if isinstance(argument, bytes | bytearray):
-                size = len(argument)
-                machine.stack.append(Extent(file.location, handle.tell() - size, size))
-            else:
-                machine.run(opcode.name, argument)
-    return machine.stack.pop()
+        return _ArrayUnpickler(file, handle).load()
 
 
 def plain(value: Any) -> Any:
@@ -77,65 +81,59 @@ def plain(value: Any) -> Any:
     return whole(array).tolist()
 
 
-class _Machine:
-    """The part of pickle's stack machine that protocols 3 to 5 use for such data."""
+class _TextKeyed(dict[str, Any]):
+    """Drops any other key: hashing a deeply nested tuple crashes the interpreter."""
 
-    def __init__(self, file: InputFile) -> None:
-        self.file = file
-        self.stack: list[Any] = []
-        self.memo: dict[int, Any] = {}
+    __slots__ = ()
 
-    def run(self, opcode: str, argument: Any) -> None:
-        stack = self.stack
-        match opcode:
-            case "BINPUT" | "LONG_BINPUT" | "MEMOIZE":
-                self.memo[len(self.memo) if argument is None else argument] = stack[-1]
-            case "BINGET" | "LONG_BINGET":
-                stack.append(self.memo[argument])
-            case "MARK":
-                stack.append(_MARK)
-            case "EMPTY_LIST" | "EMPTY_DICT":
-                stack.append([] if opcode == "EMPTY_LIST" else {})
-            case "TUPLE" | "TUPLE1" | "TUPLE2" | "TUPLE3":
-                stack.append(tuple(self._pop(int(opcode[5:] or 0))))
-            case "APPEND" | "APPENDS":
-                items = self._pop(1 if opcode == "APPEND" else 0)
-                stack[-1].extend(items)
-            case "SETITEM" | "SETITEMS":
-                items = self._pop(2 if opcode == "SETITEM" else 0)
-                pairs = zip(items[::2], items[1::2], strict=True)
-                stack[-1].update((key, value) for key, value in pairs if isinstance(key, str))
-            case "GLOBAL" | "STACK_GLOBAL":
-                stack.append(self._allowed(argument or " ".join(self._pop(2))))
-            case "REDUCE":
-                callee, arguments = self._pop(2)
-                stack.append(Pickled(callee.name, arguments))
-            case "BUILD":
-                target, target.state = self._pop(2)
-                stack.append(target)
-            case "PROTO" | "FRAME" | "STOP" | "READONLY_BUFFER":
-                pass
-            case _ if opcode in _CONSTANTS or _LITERALS.fullmatch(opcode):
-                stack.append(_CONSTANTS.get(opcode, argument))
-            case _:
-                raise self._refusal(f"the instruction {opcode}")
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if isinstance(key, str):
+            super().__setitem__(key, value)
 
-    def _pop(self, count: int) -> list[Any]:
-        """The top `count` items, or with 0 all those above the last mark."""
-        if count:
-            return [self.stack.pop() for _ in range(count)][::-1]
-        items = []
-        while (item := self.stack.pop()) is not _MARK:
-            items.append(item)
-        return items[::-1]
 
-    def _allowed(self, module_and_name: str) -> Pickled:
-        if not _ALLOWED.fullmatch(module_and_name):
-            raise self._refusal(module_and_name.replace(" ", ".")[:80])
-        return Pickled(module_and_name.partition(" ")[2])
+class _ArrayUnpickler(pickle._Unpickler):
+    """Built on the Python unpickler: the C one loads every array and cannot be held to limits."""
+
+    append: Callable[[Any], None]
+
+    def __init__(self, file: InputFile, handle: BinaryIO) -> None:
+        super().__init__(handle)
+        self._file, self._handle, self._steps = file, handle, 0
+        own: dict[str, Callable[[Any], object]] = {
+            "FRAME": lambda _: handle.read(8),  # ignored, so that `handle` never reads ahead
+            "EMPTY_DICT": lambda _: self.append(_TextKeyed()),
+            "SHORT_BINBYTES": lambda _: self._leave_on_disk(size_bytes=1),
+            "BINBYTES": lambda _: self._leave_on_disk(size_bytes=4),
+            "BINBYTES8": lambda _: self._leave_on_disk(size_bytes=8),
+            "BYTEARRAY8": lambda _: self._leave_on_disk(size_bytes=8),
+        }
+        table: dict[int, Callable[[Any], None]] = {}
+        for opcode in pickletools.opcodes:
+            code, name = ord(opcode.code), opcode.name
+            load = self.dispatch[code] if _ALLOWED_INSTRUCTIONS.fullmatch(name) else own.get(name)
+            table[code] = partial(self._step, name, load)
+        self.dispatch = table  # type: ignore[misc]
+
+    def find_class(self, module: str, name: str) -> Pickled:
+        if not _ALLOWED_NAMES.fullmatch(f"{module}.{name}"):
+            raise self._refusal(f"{module}.{name}"[:80])
+        return Pickled(name)
+
+    def _step(self, name: str, load: Callable[[Any], object] | None, _: object) -> None:
+        self._steps += 1
+        if self._steps > PICKLE_STEPS:
+            raise self._file.error(f"over the limit of {PICKLE_STEPS:,} pickled items; split it")
+        if load is None:
+            raise self._refusal(f"the instruction {name}")
+        load(self)
+
+    def _leave_on_disk(self, size_bytes: int) -> None:
+        size = int.from_bytes(self._handle.read(size_bytes), "little")
+        self.append(Extent(self._file.location, self._handle.tell(), size))
+        self._handle.seek(size, os.SEEK_CUR)
 
     def _refusal(self, what: str) -> InputError:
-        return self.file.error(
+        return self._file.error(
             f"this pickle uses {what}, which is not allowed: only lists and arrays of protocol 3 "
             "or later are read, so that no code runs; save the samples as .npy"
         )

@@ -1,7 +1,7 @@
 """The arrays in a MAT file.
 
-Versions 5 to 7 are indexed here and not loaded with SciPy, so that samples stay on disk and
-compressed variables expand only within the limits. Version 7.3 is HDF5.
+Version 7.3 is HDF5, which h5py reads. Versions 5 to 7 are indexed here, because one damaged byte
+can make `scipy.io.loadmat` crash the interpreter, and it inflates and loads every variable whole.
 """
 
 import math
