@@ -16,7 +16,7 @@ from radioprint.studies.incremental.jobs import Problem, applied
 from radioprint.studies.incremental.network import HeadKind, Network, new_head, train_network
 from radioprint.studies.incremental.settings import Settings
 from radioprint.studies.job import Result
-from radioprint.studies.open_set.method import class_means
+from radioprint.studies.tensors import class_means
 
 _DIGIT_RECIPE = Recipe(batch_size=128)
 _CHECKS = 30

@@ -8,8 +8,8 @@ import numpy as np
 from radioprint.fingerprints.conflict import least_conflict
 from radioprint.reports.page import Section, Table, percent
 from radioprint.studies.incremental.figures import LEAST, curves, similarity_matrices
-from radioprint.studies.incremental.findings import Row
 from radioprint.studies.incremental.report import describe_data
+from radioprint.studies.job import Row
 
 COLUMNS = {
     "conflict_before": "Conflict before",

@@ -12,10 +12,9 @@ from radioprint.studies.conflict import jobs
 from radioprint.studies.conflict.digits import read_digits
 from radioprint.studies.conflict.report import COLUMNS, sections_of
 from radioprint.studies.incremental.data_set import load
-from radioprint.studies.incremental.findings import Row
 from radioprint.studies.incremental.jobs import Problem
 from radioprint.studies.incremental.settings import Settings
-from radioprint.studies.job import Job, Result
+from radioprint.studies.job import Job, Result, Row
 from radioprint.studies.runner import Runner
 
 OLD_DEVICES, NEW_DEVICES = 18, 16

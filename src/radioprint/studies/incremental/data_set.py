@@ -13,10 +13,10 @@ from radioprint.errors import InputError
 from radioprint.recordings import Recording, read
 from radioprint.signals import FrontEnd, choose_front_end, tuning_of
 from radioprint.simulate import Fleet, transmitter_class
+from radioprint.studies.corpus import Corpus, evenly, gather
 from radioprint.studies.incremental.messages import message, opening
 from radioprint.studies.incremental.pseudo_noise import pseudo_noise
 from radioprint.studies.incremental.settings import Settings
-from radioprint.studies.open_set.corpus import Corpus, evenly, gather
 
 logger = logging.getLogger(__name__)
 

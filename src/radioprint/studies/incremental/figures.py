@@ -6,9 +6,9 @@ from itertools import cycle
 import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import qualitative
-from plotly.subplots import make_subplots
 
 from radioprint.fingerprints.conflict import similarities
+from radioprint.studies.figures import side_by_side
 
 Curves = Mapping[str, Sequence[float | None]]
 
@@ -25,7 +25,7 @@ def curves(
 ) -> go.Figure:
     """Named curves in panels side by side; a name's place in `order` gives it its colour."""
     colours = dict(zip(order, cycle(qualitative.D3), strict=False))
-    figure, shown = _panels(title, list(panels)), set()
+    figure, shown = side_by_side(title, *panels), set()
     for column, panel in enumerate(panels.values(), 1):
         for name, y in panel.items():
             line = {"color": colours.get(name, "black"), "dash": "dot" if name == LEAST else None}
@@ -38,7 +38,7 @@ def curves(
 
 def similarity_matrices(title: str, fingerprints: Mapping[str, np.ndarray]) -> go.Figure:
     """The cosine of every pair of fingerprints, one panel for each set."""
-    figure = _panels(title, list(fingerprints))
+    figure = side_by_side(title, *fingerprints)
     for column, rows in enumerate(fingerprints.values(), 1):
         matrix = go.Heatmap(z=similarities(rows).astype(np.float32), coloraxis="coloraxis")
         figure.add_trace(matrix, 1, column)
@@ -46,8 +46,3 @@ def similarity_matrices(title: str, fingerprints: Mapping[str, np.ndarray]) -> g
         figure.update_yaxes(square, autorange="reversed", col=column)
     figure.update_xaxes(title="Device", constrain="domain")
     return figure.update_layout(coloraxis={"colorscale": "RdBu_r", "cmin": -1, "cmax": 1})
-
-
-def _panels(title: str, names: Sequence[str]) -> go.Figure:
-    figure = make_subplots(1, len(names), subplot_titles=names, horizontal_spacing=0.07)
-    return figure.update_annotations(font_size=14).update_layout(title=title)

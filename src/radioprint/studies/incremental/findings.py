@@ -1,13 +1,10 @@
 """From the classes that a method named to its figures, stage by stage."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from radioprint.studies.job import Result
-
-Row = dict[str, Any]
+from radioprint.studies.job import Result, Row
 
 
 def method_row(

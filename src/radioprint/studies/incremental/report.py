@@ -8,9 +8,8 @@ import plotly.graph_objects as go
 from radioprint.fingerprints.conflict import least_conflict
 from radioprint.reports.page import Block, Section, Table, percent
 from radioprint.studies.incremental.figures import LEAST, curves, similarity_matrices
-from radioprint.studies.incremental.findings import Row
 from radioprint.studies.incremental.methods import ABLATIONS, METHODS, PUBLISHED_COLUMNS, RETRAIN
-from radioprint.studies.job import Result
+from radioprint.studies.job import Result, Row
 
 _COLUMNS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "overall": ("Overall", percent),

@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from radioprint.signals.bursts import object_column
+from radioprint.studies.corpus import gather
 from radioprint.studies.incremental.data_set import DataSet, Part, fleet_of
 from radioprint.studies.incremental.messages import address_in, readdressed
-from radioprint.studies.open_set.corpus import gather
 
 logger = logging.getLogger(__name__)
 
