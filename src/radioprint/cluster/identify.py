@@ -5,7 +5,6 @@ those of a single machine.
 """
 
 import logging
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -49,7 +48,7 @@ def measure_on_cluster(
     """As `read_bursts`; `Bursts.origin` also gets the experts' ``traits``."""
     shared = {"front_end": front_end, "experts": tasks.share(experts)}
     found = 0
-    for too_long, run in groupby(recordings, lambda each: _size(each) > MOST_SHIPPED_SAMPLES):
+    for too_long, run in groupby(recordings, lambda each: each.sample_count > MOST_SHIPPED_SAMPLES):
         if too_long:
             batches = _with_traits(list(run), front_end, experts)
         else:
@@ -86,7 +85,7 @@ def _parcels(recordings: list[Recording]) -> list[list[Recording]]:
                 parcels.append([])
                 samples = 0
             parcels[-1].append(recording)
-            samples += _size(recording)
+            samples += recording.sample_count
     if samples < PARCEL_SAMPLES:
         parcels[-2:] = [[recording for parcel in parcels[-2:] for recording in parcel]]
     return parcels
@@ -119,7 +118,3 @@ def _with_traits(
             "traits": experts.traits(bursts.residual),
         }
         yield replace(bursts, origin=bursts.origin | added)
-
-
-def _size(recording: Recording) -> int:
-    return math.prod(recording.samples.shape)

@@ -1,5 +1,6 @@
 """What every reader returns."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -55,3 +56,8 @@ class Recording:
     """The least and greatest I or Q that an integer sample type can hold, as `samples` gives it."""
     file_rows: np.ndarray | None = None
     """Each row's number in the file, where they are not consecutive from `first_index`."""
+
+    @property
+    def sample_count(self) -> int:
+        """All its samples, in every row."""
+        return math.prod(self.samples.shape)

@@ -14,6 +14,8 @@ from radioprint.text import file_stem
 
 Result = dict[str, Any]
 """Values are numeric or text arrays, or anything that JSON holds."""
+Row = dict[str, Any]
+"""One entry of a table in ``results.json``."""
 
 
 @dataclass(frozen=True)

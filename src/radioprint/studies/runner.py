@@ -21,7 +21,7 @@ from radioprint.fingerprints.hardware import choose_device
 from radioprint.reports.page import Section, write_page
 from radioprint.studies.job import Job, Keys, Result
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _PLAIN_VALUES = "__json__"
 
 
@@ -51,7 +51,7 @@ class Runner:
             str(path): job for path, job in zip(paths, jobs, strict=True) if not results[str(path)]
         }
         if len(missing) < len(results):
-            _log.info("resuming: %d of %d jobs are done", len(jobs) - len(missing), len(jobs))
+            logger.info("resuming: %d of %d jobs are done", len(jobs) - len(missing), len(jobs))
         if missing:
             finished = self._on_ray(self._ray, missing) if self._ray else self._here(missing)
             for key, result in progress.track(finished, "Running jobs", len(missing)):
@@ -64,7 +64,7 @@ class Runner:
         self.out.mkdir(parents=True, exist_ok=True)
         (self.out / "results.json").write_bytes(_json(results, orjson.OPT_INDENT_2) + b"\n")
         write_page(self.out / "report.html", title, sections)
-        _log.info("wrote %s and %s", self.out / "results.json", self.out / "report.html")
+        logger.info("wrote %s and %s", self.out / "results.json", self.out / "report.html")
 
     def _here(self, jobs: Mapping[str, Job]) -> Iterator[tuple[str, Result]]:
         pool = joblib.Parallel(

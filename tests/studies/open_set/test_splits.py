@@ -8,7 +8,7 @@ from radioprint.recordings import Recording
 from radioprint.signals import choose_front_end
 from radioprint.simulate import Fleet
 from radioprint.simulate.wifi import WiFiTransmitter
-from radioprint.studies.open_set.corpus import gather
+from radioprint.studies.corpus import gather
 from radioprint.studies.open_set.data_sets import DataSet
 from radioprint.studies.open_set.methods import choose_methods
 from radioprint.studies.open_set.presets import PRESETS

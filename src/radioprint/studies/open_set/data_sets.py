@@ -11,7 +11,7 @@ from radioprint.recordings import read
 from radioprint.signals import FrontEnd, choose_front_end
 from radioprint.signals.guessing import guess_signal
 from radioprint.simulate import Fleet, transmitter_class
-from radioprint.studies.open_set.corpus import Corpus, gather
+from radioprint.studies.corpus import Corpus, gather
 from radioprint.studies.open_set.presets import Preset, preset_named
 from radioprint.studies.open_set.settings import Settings
 

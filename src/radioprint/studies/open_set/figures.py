@@ -5,17 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import qualitative, sample_colorscale
-from plotly.subplots import make_subplots
 from scipy.ndimage import gaussian_filter1d
 
 from radioprint.fingerprints.votes import entropy_bound
 from radioprint.metrics import sweep
-from radioprint.studies.job import Result
-from radioprint.studies.open_set.corpus import evenly
+from radioprint.studies.corpus import evenly
+from radioprint.studies.figures import side_by_side
+from radioprint.studies.job import Result, Row
 from radioprint.studies.open_set.findings import (
     LOW_CONFIDENCE,
     OVERCONFIDENT,
-    Row,
     committee_sizes,
     confidence,
 )
@@ -28,7 +27,9 @@ _HEAT_MAP_BURSTS = 200
 
 def confidence_density(known: np.ndarray, committee: Committee, images: Result) -> go.Figure:
     """Figure 1: one network's confidence, on signals and on images."""
-    figure = _panels("Density of one network's confidence", "Signals", f"Images ({images['name']})")
+    figure = side_by_side(
+        "Density of one network's confidence", "Signals", f"Images ({images['name']})"
+    )
     first = confidence(committee)
     for column, sides in enumerate([{"known": first[known], "unknown": first[~known]}, images], 1):
         for side, colour in _COLOURS.items():
@@ -49,7 +50,9 @@ def confidence_density(known: np.ndarray, committee: Committee, images: Result) 
 def swarm(outcome: Outcome) -> go.Figure:
     """Figure 4: every expert's label for a few bursts; equal votes stand side by side."""
     experts, known = len(outcome.swarm_votes), outcome.known[outcome.swarm_rows]
-    figure = _panels(f"The labels that {experts} experts give", "Known bursts", "Unknown bursts")
+    figure = side_by_side(
+        f"The labels that {experts} experts give", "Known bursts", "Unknown bursts"
+    )
     for column, (rows, colour) in enumerate(
         zip((known, ~known), _COLOURS.values(), strict=True), 1
     ):
@@ -66,7 +69,7 @@ def swarm(outcome: Outcome) -> go.Figure:
 
 def confidence_heat_map(known: np.ndarray, committee: Committee) -> go.Figure:
     """Figure 5: each expert's confidence, with the bursts sorted by the ensemble's."""
-    figure = _panels("Confidence of each expert", "Known bursts", "Unknown bursts")
+    figure = side_by_side("Confidence of each expert", "Known bursts", "Unknown bursts")
     together = committee.mean_softmax.amax(dim=1).numpy()
     names = [*(f"expert {number}" for number in range(len(committee.logits))), "ensemble"]
     order = np.argsort(-together)
@@ -83,7 +86,7 @@ def confidence_heat_map(known: np.ndarray, committee: Committee) -> go.Figure:
 def low_confidence(known: np.ndarray, committee: Committee) -> go.Figure:
     """Figure 6: can confidence or agreement tell doubtful knowns from unknowns?"""
     title = f"Knowns whose confidence is under {LOW_CONFIDENCE}, against unknowns"
-    figure = _panels(title, "Confidence", "Max-agreement")
+    figure = side_by_side(title, "Confidence", "Max-agreement")
     first, experts = confidence(committee), len(committee.logits)
     sides = {"known": known & (first < LOW_CONFIDENCE), "unknown": ~known}
     measures = [
@@ -105,7 +108,7 @@ def low_confidence(known: np.ndarray, committee: Committee) -> go.Figure:
 
 def by_experts(outcome: Outcome, committee: Committee, rows: Sequence[Row]) -> go.Figure:
     """Figure 7: decision entropy's curves, and each rule's DTACC, by the number of experts."""
-    figure = _panels("By the number of experts", "ROC", "OSCR curve", "DTACC")
+    figure = side_by_side("By the number of experts", "ROC", "OSCR curve", "DTACC")
     known, sizes = outcome.known, committee_sizes(len(committee.logits))
     colours = sample_colorscale("Blues", np.linspace(0.35, 1, len(sizes)))
     for size, colour in zip(sizes, colours, strict=True):
@@ -136,8 +139,3 @@ def entropy_against_bound(committee: Committee) -> go.Figure:
         xaxis_title="experts who agree",
         yaxis_title="entropy, nats",
     )
-
-
-def _panels(title: str, *panels: str) -> go.Figure:
-    figure = make_subplots(1, len(panels), subplot_titles=panels, horizontal_spacing=0.08)
-    return figure.update_annotations(font_size=14).update_layout(title=title)

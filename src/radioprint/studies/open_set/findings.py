@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from radioprint.fingerprints.votes import entropy_bound
 from radioprint.metrics import open_set_metrics
-from radioprint.studies.job import Result
+from radioprint.studies.job import Result, Row
 from radioprint.studies.open_set.data_sets import DataSet
 from radioprint.studies.open_set.parts.committee import Committee
 from radioprint.studies.open_set.settings import Settings
@@ -22,7 +21,6 @@ OVERCONFIDENT = 0.96
 LOW_CONFIDENCE = 0.8
 _COMMITTEE_SIZES = (1, 2, 3, 5, 10, 20, 50)
 
-Row = dict[str, Any]
 _Case = tuple[Outcome, dict[str, Result], np.ndarray]
 """One seed's outcome, each method's decision, and a mask of the bursts that count as unknown."""
 

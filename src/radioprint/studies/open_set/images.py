@@ -1,25 +1,18 @@
-"""The image classifier whose confidence on unknown classes the paper sets beside RF."""
+"""Labelled images: CIFAR from its files, or scikit-learn's digits."""
 
 import pickle
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from sklearn.datasets import load_digits
-from torch import nn
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.recipe import Recipe, train_experts
-from radioprint.studies.job import Result
-from radioprint.studies.open_set.corpus import evenly
-from radioprint.studies.open_set.method import in_batches
+from radioprint.studies.corpus import evenly
 
 _CIFAR_SHAPE = (3, 32, 32)
 _CIFAR_BYTES = 3 * 32 * 32
-_KNOWN_SHARE = 0.6
 _QUICK_IMAGES = 3000
 
 
@@ -47,36 +40,6 @@ def load_images(path: Path | None, *, quick: bool = False) -> Images:
     if len(classes) < 3 or len(rows) < 20:
         raise InputError(f"{path} holds too few images or classes; give all of CIFAR to --images")
     return Images("CIFAR", pixels[rows], labels)
-
-
-def run_images(images: Images, recipe: Recipe, seed: int, device: str) -> Result:
-    """Train on the first classes; the result is the confidence on known and unknown images."""
-    pixels = images.pixels.astype(np.float32)
-    pixels = (pixels - pixels.mean()) / (pixels.std() or 1)
-    classes = round(_KNOWN_SHARE * (images.labels.max() + 1))
-    known = images.labels < classes
-    train = known & (np.cumsum(known) <= 0.8 * known.sum())
-    (network,) = train_experts(
-        lambda: _network(pixels.shape[1], classes),
-        pixels[train],
-        images.labels[train],
-        [seed],
-        recipe=recipe,
-        device=device,
-    )
-    logits = in_batches(network, torch.from_numpy(pixels[~train]))
-    confidence = logits.double().softmax(dim=1).amax(dim=1).numpy()
-    tested = known[~train]
-    return {"name": images.name, "known": confidence[tested], "unknown": confidence[~tested]}
-
-
-def _network(channels: int, classes: int) -> nn.Module:
-    layers: list[nn.Module] = []
-    for (incoming, outgoing), stride in zip(
-        pairwise((channels, 16, 32, 64)), (1, 2, 2), strict=True
-    ):
-        layers += [nn.Conv2d(incoming, outgoing, 3, stride, 1), nn.BatchNorm2d(outgoing), nn.ReLU()]
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(256, classes))
 
 
 def _read_batch(file: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,8 @@ from radioprint.fingerprints.recipe import train_experts
 from radioprint.gallery import Gallery
 from radioprint.recordings import Recording
 from radioprint.studies.job import Result
-from radioprint.studies.open_set.method import Decision, Method, Setup, in_batches
+from radioprint.studies.open_set.method import Decision, Method, Setup
+from radioprint.studies.tensors import in_batches
 
 
 @dataclass(frozen=True)

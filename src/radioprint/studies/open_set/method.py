@@ -11,8 +11,8 @@ from torch.nn import functional
 from radioprint.fingerprints.backbones import Backbone, build_backbone, normed_conv
 from radioprint.fingerprints.hardware import mixed_precision
 from radioprint.fingerprints.recipe import Recipe, settle_batch_norm
+from radioprint.studies.tensors import TEST_BATCH
 
-_TEST_BATCH = 512
 _DENSE_WIDTHS = (128, 128, 64)
 
 
@@ -109,7 +109,7 @@ class Method(nn.Module):
     @torch.no_grad()
     def predict(self, x: Tensor) -> Decision:
         """`decide` on any number of inputs."""
-        label, score, accepted = zip(*map(self.decide, x.split(_TEST_BATCH)), strict=True)
+        label, score, accepted = zip(*map(self.decide, x.split(TEST_BATCH)), strict=True)
         joined = None if accepted[0] is None else torch.cat(accepted)
         return Decision(torch.cat(label), torch.cat(score), joined)
 
@@ -127,15 +127,3 @@ def descend(optimiser: torch.optim.Optimizer, loss: Callable[..., Tensor], *give
     optimiser.zero_grad()
     value.backward()
     optimiser.step()
-
-
-@torch.no_grad()
-def in_batches(network: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
-    """``network(x)`` for more inputs than fit in memory at once."""
-    return torch.cat([network(batch) for batch in x.split(_TEST_BATCH)])
-
-
-def class_means(values: Tensor, y: Tensor, classes: int) -> Tensor:
-    """The mean row of `values` for each class."""
-    sums = values.new_zeros(classes, values.shape[1]).index_add(0, y, values)
-    return sums / y.bincount(minlength=classes)[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 
 from radioprint.errors import InputError
 from radioprint.recordings.file_names import natural_order
-from radioprint.studies.open_set.corpus import Corpus
+from radioprint.studies.corpus import Corpus
 from radioprint.studies.open_set.data_sets import DataSet
 from radioprint.studies.open_set.settings import Settings
 

@@ -8,7 +8,8 @@ from typing import Any
 from radioprint.studies.job import Job
 from radioprint.studies.open_set.data_sets import DataSet, load_data_sets
 from radioprint.studies.open_set.findings import find, ouss_rate
-from radioprint.studies.open_set.images import load_images, run_images
+from radioprint.studies.open_set.image_classifier import run_images
+from radioprint.studies.open_set.images import load_images
 from radioprint.studies.open_set.methods import ENSEMBLE_RULES, choose_methods
 from radioprint.studies.open_set.report import sections_of
 from radioprint.studies.open_set.settings import Settings

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from radioprint.reports.page import Table, percent
-from radioprint.studies.open_set.findings import Row
+from radioprint.studies.job import Row
 
 _METRICS = {
     "ccr": "CCR",

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from radioprint.fingerprints.recipe import EXPERTS_AT_ONCE
+from radioprint.studies.corpus import Corpus, evenly
 from radioprint.studies.job import Job, Result
-from radioprint.studies.open_set.corpus import Corpus, evenly
 from radioprint.studies.open_set.data_sets import DataSet
 from radioprint.studies.open_set.jobs import (
     Problem,

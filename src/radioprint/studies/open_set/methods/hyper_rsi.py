@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from radioprint.studies.open_set.method import Decision, Setup, in_batches
+from radioprint.studies.open_set.method import Decision, Setup
 from radioprint.studies.open_set.parts.hypersphere import HypersphereMethod, projected_backbone
 from radioprint.studies.open_set.parts.tails import pareto_median
+from radioprint.studies.tensors import in_batches
 
 _SCALE = 8
 _MARGIN = 0.2

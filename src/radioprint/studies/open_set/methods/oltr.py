@@ -5,15 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from radioprint.fingerprints.backbones import CosineHead
-from radioprint.studies.open_set.method import (
-    Decision,
-    Method,
-    Setup,
-    class_means,
-    descend,
-    in_batches,
-)
+from radioprint.studies.open_set.method import Decision, Method, Setup, descend
 from radioprint.studies.open_set.parts.distance import squared_distances
+from radioprint.studies.tensors import class_means, in_batches
 
 _REACH = 10
 _MARGIN = 10

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from radioprint.fingerprints.backbones import cosines
-from radioprint.studies.open_set.method import Decision, Method, Setup, in_batches
+from radioprint.studies.open_set.method import Decision, Method, Setup
 from radioprint.studies.open_set.parts.tails import Weibulls
+from radioprint.studies.tensors import in_batches
 
 _TAIL = 20
 _REVISED_RANKS = 10

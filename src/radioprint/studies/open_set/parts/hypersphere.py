@@ -5,14 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from radioprint.fingerprints.backbones import CosineHead, cosines
-from radioprint.studies.open_set.method import (
-    Decision,
-    Method,
-    Setup,
-    class_means,
-    highest,
-    in_batches,
-)
+from radioprint.studies.open_set.method import Decision, Method, Setup, highest
+from radioprint.studies.tensors import class_means, in_batches
 
 DIMENSIONS = 512
 

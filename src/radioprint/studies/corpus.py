@@ -1,7 +1,7 @@
 """Labelled bursts in memory, in each of the forms that a method may want."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import groupby
@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from radioprint.errors import InputError
+from radioprint.fingerprints.variation import rows_by_value
 from radioprint.recordings import Recording
 from radioprint.recordings.file_names import natural_order
 from radioprint.signals import Bursts, FrontEnd, Tuning, nothing_found, read_bursts, tuning_of
@@ -54,10 +55,8 @@ class Corpus:
 
     def rows_by_device(self) -> dict[str, np.ndarray]:
         """Each device's rows, the devices in name order."""
-        rows = defaultdict(list)
-        for row, device in enumerate(self.device):
-            rows[device].append(row)
-        return {device: np.array(rows[device]) for device in sorted(rows, key=natural_order)}
+        rows = {self.device[own[0]]: own for own in rows_by_value(self.device) if len(own)}
+        return {device: rows[device] for device in sorted(rows, key=natural_order)}
 
     def thinned(self, most: int) -> Self:
         """At most so many bursts of each device, evenly spread."""
