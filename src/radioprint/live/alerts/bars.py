@@ -25,7 +25,7 @@ class Bars:
         self.model = model
         self._level = _FALSE_ALERTS_PER_SITTING / max(len(model.names), 3)
         self._strict = replace(method, score="fused", false_reject=self._level)
-        self._threshold = model.calibration.threshold("fused", method.false_reject, np.ones(1))[0]
+        self.threshold = model.calibration.threshold("fused", method.false_reject, np.ones(1))[0]
 
     def decide(self, evidence: Evidence, claimed: np.ndarray) -> tuple[Decisions, np.ndarray]:
         """The gallery's decisions, and which rows are foreign to it beyond reasonable doubt."""
@@ -49,16 +49,16 @@ class Bars:
 
     def doubtful_below(self, variance: np.ndarray, devices: np.ndarray) -> np.ndarray:
         """The log ratio under which a burst is near enough to the threshold to be followed up."""
-        return self._threshold + _MARGIN_LEFT_WHEN_DOUBTFUL * self._margin(variance, devices)
+        return self.threshold + _MARGIN_LEFT_WHEN_DOUBTFUL * self._margin(variance, devices)
 
     def margin_left(self, pooled: Evidence, device: int) -> float:
         """How single bursts score where `pooled` lies: 1 at the centre, 0 on the threshold."""
         points, variance = self.model.scorer.place(replace(pooled, bursts=np.ones(1, np.int64)))
         devices = np.array([device])
-        left = self.log_ratios(points, variance, devices) - self._threshold
+        left = self.log_ratios(points, variance, devices) - self.threshold
         return float(left[0] / self._margin(variance, devices)[0])
 
     def _margin(self, variance: np.ndarray, devices: np.ndarray) -> np.ndarray:
         """How far above the threshold a burst at each device's very centre scores."""
         centres = self.model.scorer.centres[devices]
-        return np.maximum(self.log_ratios(centres, variance, devices) - self._threshold, 1e-3)
+        return np.maximum(self.log_ratios(centres, variance, devices) - self.threshold, 1e-3)

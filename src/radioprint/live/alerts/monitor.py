@@ -120,7 +120,7 @@ class Monitor:
             return None, None
         track.hear(burst.time)
         if not self._sorter.is_repeat(burst, track):
-            track.add(burst.evidence, gain)
+            track.add(burst.evidence, gain, burst.log_ratio < self._bars.threshold)
         if track.bursts > _YOUNG_BURSTS and track.bursts % _BURSTS_BETWEEN_LOOKS:
             self._sorter.tracks.touch(track)
             return track, None
@@ -153,7 +153,9 @@ class Monitor:
         device = decisions.nearest[0] if burst.claimed == NO_CLAIM else burst.claimed
         # A device that has drifted leaves its old place. One that is still heard has company.
         has_company = self._sorter.share_elsewhere(device, track) >= _SHARE_OF_COMPANY
-        if foreign[0] or (has_company and self._bars.is_apart(pooled, device)):
+        suspect = foreign[0] or (has_company and self._bars.is_apart(pooled, device))
+        # Pooling also magnifies the quirks of a genuine device, whose single bursts still pass.
+        if suspect and track.is_mostly_rejected:
             if twin := self._twin(pooled, burst):
                 track.name, track.is_twin = twin.name, True
                 return None

@@ -34,6 +34,7 @@ class Track:
     vectors: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=WINDOW))
     noise: deque[float] = field(default_factory=lambda: deque(maxlen=WINDOW))
     gains: deque[float] = field(default_factory=lambda: deque(maxlen=WINDOW))
+    rejections: deque[bool] = field(default_factory=lambda: deque(maxlen=WINDOW))
     name: str | None = None
     """Given when it is reported as a stranger or a spoofer."""
     is_twin: bool = False
@@ -44,20 +45,26 @@ class Track:
         """The log of how much likelier its latest bursts are from it than from the gallery."""
         return sum(self.gains)
 
+    @property
+    def is_mostly_rejected(self) -> bool:
+        """Whether at least half of its latest bursts fail on their own."""
+        return 2 * sum(self.rejections) >= len(self.rejections)
+
     def hear(self, time: float) -> None:
         """Count one more burst."""
         if self.name and time - self.last_time > FORGOTTEN_AFTER_S:
             self.name, self.is_twin, self.bursts = None, False, 0
-            for window in (self.vectors, self.noise, self.gains):
+            for window in (self.vectors, self.noise, self.gains, self.rejections):
                 window.clear()
         self.bursts += 1
         self.last_time = time
 
-    def add(self, burst: Evidence, gain: float = 0.0) -> None:
+    def add(self, burst: Evidence, gain: float = 0.0, rejected: bool = True) -> None:
         """Take in a burst's evidence, and the support that it gives."""
         self.vectors.append(burst.vectors[0].copy())  # a view would keep its whole batch alive
         self.noise.append(float(burst.noise[0]))
         self.gains.append(gain)
+        self.rejections.append(rejected)
 
     def pooled(self, feature_count: int) -> Evidence:
         """Its latest bursts as one row."""
