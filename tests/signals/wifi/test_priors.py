@@ -1,4 +1,4 @@
-"""A first enrollment shows how clean its receiver and radios are, and later bursts may show otherwise."""
+"""A first enrollment shows how clean its receiver and its radios are."""
 
 import numpy as np
 import pytest
