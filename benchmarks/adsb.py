@@ -140,7 +140,7 @@ def accuracy_rows() -> Iterator[Row]:
 
 
 def ripple_rows() -> Iterator[Row]:
-    """A flaw that no feature measures, with and without the experts; 20 strangers each."""
+    """A flaw that the fit has no term for, with and without the experts; 20 strangers each."""
     for name, transmitter in {"8 MS/s": AdsbTransmitter(), "2.4 MS/s, 8 bits": RTL_SDR}.items():
         fleet = Fleet(replace(transmitter, ripple_db=0.3))
         with temporary_gallery() as gallery:

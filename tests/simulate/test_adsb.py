@@ -61,15 +61,19 @@ def test_incoherent_pulses_keep_their_shape_and_a_rough_carrier():
     assert measured["jitter_rad"] == 1
 
 
-def test_ripple_reaches_the_residual_but_no_feature():
+def test_ripple_reaches_the_residual_and_no_feature_but_the_onset():
     transmitter = AdsbTransmitter(snr_db=(50, 50))
     (plain, before), (rippled, after) = (
         measure(transmitter),
         measure(transmitter, ripple_cos_db=0.3),
     )
     assert np.linalg.norm((rippled.residual - plain.residual).mean(axis=0)) > 0.08
-    for feature in Adsb(8e6, None).features:
-        assert abs(after[feature.name] - before[feature.name]) < 0.5 * feature.spread
+    moved = [
+        feature.name
+        for feature in Adsb(8e6, None).features
+        if abs(after[feature.name] - before[feature.name]) > 0.5 * feature.spread
+    ]
+    assert moved == ["onset_db"]  # its first crest looks like a transient
 
 
 def test_a_device_sends_its_name_unless_it_poses_as_another():

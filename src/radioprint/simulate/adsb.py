@@ -54,7 +54,7 @@ class AdsbTransmitter(Transmitter):
     coherent: bool = True
     """False gives every pulse a phase of its own, as a keyed oscillator does."""
     ripple_db: float = 0.0
-    """The spread of a supply ripple that starts with the frame. No feature measures it."""
+    """The spread of a supply ripple that starts with the frame. The fit has no term for it."""
 
     @property
     def flaws(self) -> Mapping[str, Flaw]:

@@ -119,10 +119,28 @@ def test_a_cut_with_no_margin_is_measured(lead_us):
     assert_alike(tight, measure(send(SQUITTER, 8e6), 8e6), 8e6)
 
 
-def test_an_echo_leaves_the_width_nearly_alone():
-    row = send(SQUITTER, 8e6)
-    widths = measure(np.array([row, row + 0.3 * np.roll(row, 3)]), 8e6).features[:, 4]
-    assert widths == pytest.approx(25, abs=8)
+def column(bursts, name, rate):
+    return bursts.features[:, [each.name for each in Adsb(rate, None).features].index(name)]
+
+
+@pytest.mark.parametrize("rate", RATES)
+@pytest.mark.parametrize(("echo", "delay_us"), [(0.3, 0.375), (0.6j, 0.15), (-0.5, 0.1)])
+def test_an_echo_leaves_width_and_chirp_nearly_alone(echo, delay_us, rate):
+    direct, late = send(SQUITTER, rate), send(SQUITTER, rate, lead_us=2.2 + delay_us)
+    bursts = measure(np.array([direct, direct + echo * late]), rate)
+    assert column(bursts, "width_ns", rate) == pytest.approx(25, abs=8)
+    for name, within in {"width_ns": 3, "edge_phase_ns": 5, "chirp_rad": 0.02}.items():
+        assert np.ptp(column(bursts, name, rate)) < within, name
+
+
+@pytest.mark.parametrize("rate", RATES)
+def test_a_transient_at_the_start_is_measured_in_sign_and_size(rate):
+    row = send(SQUITTER, rate)
+    since_us = np.maximum(np.arange(len(row)) / rate * 1e6 - 2.45, 0)  # the first pulse's middle
+    transient = np.exp((-1 / 8.686 + 0.2j) * np.exp(-since_us / 3))
+    bursts = measure(np.array([row, row * transient]), rate)
+    assert np.diff(column(bursts, "onset_db", rate)) == pytest.approx(-1, rel=0.15)
+    assert np.diff(column(bursts, "onset_rad", rate)) == pytest.approx(0.2, rel=0.15)
 
 
 def test_noise_follows_the_snr_and_the_length():
@@ -137,13 +155,13 @@ def suited_to(frames):
     return Adsb.suited_to(examples, Tuning(8e6))
 
 
-def test_mixed_or_few_examples_keep_to_what_all_frames_share():
-    assert suited_to([SQUITTER] * 18 + [OTHER_FRAMES["short"]] * 2).span_us == 64
+def test_few_long_examples_keep_to_what_all_frames_share():
+    assert suited_to([SQUITTER] * 16 + [OTHER_FRAMES["short"]] * 40).span_us == 64
     assert suited_to([SQUITTER] * 5).span_us == 64
 
 
 def test_long_examples_use_the_whole_frame_and_short_frames_still_agree():
-    front_end = suited_to([SQUITTER] * 20)
+    front_end = suited_to([SQUITTER] * 20 + [OTHER_FRAMES["short"]] * 10)
     assert (front_end.span_us, front_end.droop_us) == (120, 40)
     long, short = (send(frame, 8e6) for frame in (SQUITTER, OTHER_FRAMES["short"]))
     assert_alike(measure(short, 8e6, front_end), measure(long, 8e6, front_end), 8e6)

@@ -4,8 +4,9 @@ import numpy as np
 
 from radioprint.signals.adsb import mode_s
 from radioprint.signals.adsb.compiled import read_only
+from radioprint.signals.adsb.envelope import BLURRING_CHIP
 from radioprint.signals.adsb.frame_scan import FRAME, scan
-from radioprint.signals.adsb.parity import new_roster
+from radioprint.signals.adsb.parity import CLEAN, new_roster
 
 _ENVELOPE_RATE_HZ = 4e6
 """Faster samples are summed in groups, down to no less than this."""
@@ -52,6 +53,17 @@ class Decoder:
 
     def all_in_cut(self, cut: np.ndarray) -> np.ndarray:
         """Whatever looks like a frame in a source of its own, whether its parity holds or not."""
+        frames = self._scan_alone(cut)
+        if self._chip < BLURRING_CHIP and CLEAN not in frames["parity"]:
+            # A level line of pulses may have passed for the DC, which a silent end shows better.
+            for end in (cut[-3:], cut[:3]):
+                again = self._scan_alone(cut - end.sum() / 3)
+                if CLEAN in again["parity"]:
+                    again["dc"] += end.sum() / 3
+                    return again
+        return frames
+
+    def _scan_alone(self, cut: np.ndarray) -> np.ndarray:
         self._roster = new_roster()
         return self._scan(cut, 0, len(cut), 0, keep_unverified=True)
 

@@ -10,6 +10,9 @@ import numpy as np
 from radioprint.signals.adsb.compiled import compiled
 from radioprint.signals.adsb.mode_s import PREAMBLE_PULSES
 
+BLURRING_CHIP = 1.1
+"""Below this many samples a chip, pulses can blur into a level line."""
+
 _DC_STRETCHES = 256
 _FLOOR_STRETCHES, _FLOOR_SAMPLES = 64, 32
 _PULSE_OVER_GAP = np.float32(1.6)
@@ -22,8 +25,8 @@ _WEAKEST_PULSE = np.float32(0.5)
 def receiver_dc(iq: np.ndarray, chip: float) -> complex:
     """The mean of the calmest among some stretches of `iq`, each longer than a pulse."""
     stretch = math.ceil(4 * chip)
-    # At one sample a chip, pulses can blur into a level line, so a large mean is suspect too.
-    trust = 0.95 if chip < 1.1 else 1.0
+    # A level line of pulses is calm too, so a large mean is suspect.
+    trust = 0.95 if chip < BLURRING_CHIP else 1.0
     step = max(stretch // 4, len(iq) // _DC_STRETCHES)
     count = max((len(iq) - stretch) // step + 1, 0)
     means, unrest, calmest = np.empty(count, np.complex128), np.empty(count), 1e300

@@ -1,8 +1,8 @@
 """What amplitude and phase do in the course of a frame.
 
 Each microsecond of the data holds one chip that is on, whatever its bit, so the track of gains has
-the same meaning for every payload. By default only the first 64 µs count: short and long frames
-share them, so the two agree whatever the shape of the droop.
+the same meaning for every payload. Short and long frames share the first 64 µs. The rest of a long
+one counts only where examples have shown the shape of the droop, so that the two kinds agree.
 """
 
 from collections.abc import Callable
@@ -19,12 +19,16 @@ FEATURES = (
     Feature("droop_db", 0.015, 0.2),
     Feature("settle_rad", 0.01, 0.15),
     Feature("jitter_rad", 0.003, 0.02),
+    Feature("onset_db", 0.03, 0.3),
+    Feature("onset_rad", 0.005, 0.05),
 )
 _SHORT_US = 64
 _USUAL_SETTLING_US = 15.0
+_ONSET_US = 3.0
 
 _TIME_CONSTANTS_US = (4.0, 8.0, 15.0, 25.0, 40.0, 70.0, 150.0, 1000.0)
 _FEWEST_EXAMPLES = 16
+_LEAST_SHARE_OF_LONG = 1 / 3
 _JITTER_FLOOR_RAD = 0.2
 _INCOHERENT_RAD = 1.0
 _NEPER_DB = 20 / np.log(10)
@@ -67,15 +71,15 @@ class GainTrack:
 
     @classmethod
     def suited_to(cls, gains: np.ndarray, coherent: np.ndarray) -> Self:
-        """Use more than 64 µs only where nearly every example is longer, as in sets of squitters.
+        """Use more than 64 µs where enough examples are longer.
 
         The time constants then come from the examples, so that a short frame still agrees.
         """
-        if len(gains) < _FEWEST_EXAMPLES:
+        lengths_us = np.count_nonzero(gains, axis=1) // 8 * 8
+        longer_us = lengths_us[lengths_us > _SHORT_US]
+        if len(longer_us) < max(_FEWEST_EXAMPLES, _LEAST_SHARE_OF_LONG * len(gains)):
             return cls()
-        span_us = int(np.percentile(np.count_nonzero(gains, axis=1), 3)) // 8 * 8
-        if span_us <= _SHORT_US:
-            return cls()
+        span_us = int(np.percentile(longer_us, 3, method="lower"))
         whole = gains[:, span_us - 1] != 0
         amplitude, phase = _polar(gains[whole], coherent[whole], span_us)
 
@@ -91,13 +95,16 @@ class GainTrack:
         """Features and residual from gains (frames, microseconds) taken at `carrier_hz`."""
         amplitude, phase = _polar(gains, coherent, _SHORT_US)
         droop, settling = _droop(_SHORT_US, self.droop_us), _settling(_SHORT_US, self.settling_us)
-        amplitude_left, phase_left = droop.leftover(amplitude), settling.leftover(phase)
+        swell, kick = _onsets(self.droop_us, self.settling_us)
+        amplitude_left, phase_left = swell.leftover(amplitude), kick.leftover(phase)
         features = np.column_stack(
             [
                 carrier_hz + phase @ settling.weights[:, 1] * 1e6 / (2 * np.pi),
                 droop.flaw(amplitude),
                 settling.flaw(phase),
                 np.where(coherent, _jitter_rad(amplitude_left, phase_left), _INCOHERENT_RAD),
+                swell.flaw(amplitude),
+                kick.flaw(phase),
             ]
         )
         if self.span_us > _SHORT_US:
@@ -141,6 +148,16 @@ def _settling(span_us: int, constant_us: float) -> _Curve:
     # Measured from its tangent halfway, so that the second term is always the same frequency.
     tangent = np.exp(-_SHORT_US / 2 / constant_us) * (1 - (time_us - _SHORT_US / 2) / constant_us)
     return _Curve.of(np.ones(len(time_us)), time_us, (both[:, 0] - tangent) * usual_bend / bend)
+
+
+@cache
+def _onsets(droop_us: float, settling_us: float) -> tuple[_Curve, _Curve]:
+    """The flaws are how far amplitude and phase start from where droop and settling put them."""
+    decay = np.exp(-_slots(_SHORT_US) / _ONSET_US)
+    return (
+        _Curve.of(*_droop(_SHORT_US, droop_us).terms, decay / _NEPER_DB),
+        _Curve.of(*_settling(_SHORT_US, settling_us).terms, decay),
+    )
 
 
 def _polar(gains: np.ndarray, coherent: np.ndarray, span_us: int) -> tuple[np.ndarray, np.ndarray]:

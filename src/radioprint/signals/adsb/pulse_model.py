@@ -79,13 +79,17 @@ class PulseModel:
         weights = (np.linalg.pinv(terms) @ self.whitening)[:2] / [[1], [CHIP_NS]]
         return weights.reshape(2, -1, self.points)
 
-    def terms(self, *names: str) -> np.ndarray:
-        """The flat response, a column a term, that one unit of each adds to the usual pulse."""
+    def terms(self, *names: str, late_points: int = 0) -> np.ndarray:
+        """The flat response, a column a term, that one unit of each adds to the usual pulse.
+
+        All of it comes `late_points` later, as an echo does.
+        """
         time_ns = np.arange(-CHIP_NS, 3 * CHIP_NS, _STEP_NS) + _STEP_NS / 2
         one, two = _pulse_terms(time_ns, CHIP_NS), _pulse_terms(time_ns, 2 * CHIP_NS)
         single = np.column_stack([one[name] for name in names])
         second = np.roll(single, round(CHIP_NS / _STEP_NS), axis=0)
         merge = np.column_stack([two[name] for name in names]) - single - second
+        time_ns += late_points * CHIP_NS / self.points
         return np.vstack(
             [
                 self._sampling(time_ns, -self.reach, self.reach + 1) @ single,
