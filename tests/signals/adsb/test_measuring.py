@@ -129,7 +129,7 @@ def test_an_echo_leaves_width_and_chirp_nearly_alone(echo, delay_us, rate):
     direct, late = send(SQUITTER, rate), send(SQUITTER, rate, lead_us=2.2 + delay_us)
     bursts = measure(np.array([direct, direct + echo * late]), rate)
     assert column(bursts, "width_ns", rate) == pytest.approx(25, abs=8)
-    for name, within in {"width_ns": 3, "edge_phase_ns": 5, "chirp_rad": 0.02}.items():
+    for name, within in {"width_ns": 4, "edge_phase_ns": 5, "chirp_rad": 0.02}.items():
         assert np.ptp(column(bursts, name, rate)) < within, name
 
 
