@@ -15,7 +15,7 @@ import radioprint
 from benchmarks.common import command_seconds, print_table, seconds
 from radioprint import Gallery
 from radioprint.recordings.sigmf_writer import write_sigmf
-from radioprint.simulate import Fleet, simulate, transmitter_class
+from radioprint.simulate import Fleet, simulate
 
 LARGE_BURSTS = {"lora": 2000, "wifi": 20_000, "adsb": 20_000, "generic": 2000}
 Pair = tuple[tuple[object, ...], Callable[[], object]]
@@ -27,7 +27,7 @@ class Bench:
 
     def __init__(self, signal: str, folder: Path) -> None:
         self.signal, self._folder, self._numbers = signal, folder, count()
-        fleet = Fleet(transmitter_class(signal)(), seed=32)
+        fleet = Fleet.of(signal, seed=32)
         self.fleet = simulate(self.fresh(), signal=signal, devices=10, seed=32)
         self.gallery = Gallery.open(self.fresh())
         self.gallery.enroll(self.fleet.enroll, signal=signal)

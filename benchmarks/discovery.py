@@ -18,14 +18,14 @@ import radioprint
 from benchmarks.common import print_table, temporary_gallery
 from radioprint import Gallery
 from radioprint.gallery.admission import FALSE_REFUSAL
-from radioprint.simulate import Fleet, transmitter_class
+from radioprint.simulate import Fleet
 
 KNOWN, STRANGERS, BURSTS, LATER_DAYS = 50, 10, 30, 40
 
 
 def simulated_rows() -> Iterator[list[object]]:
     for signal in ("lora", "adsb", "wifi"):
-        fleet = Fleet(transmitter_class(signal)(), seed=33)
+        fleet = Fleet.of(signal, seed=33)
         with temporary_gallery() as gallery:
             gallery.enroll(fleet.captures(range(KNOWN), range(3), BURSTS), signal=signal)
             yield [signal, *grouping(gallery, fleet), refusals(gallery, fleet)]

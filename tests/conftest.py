@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from radioprint import Gallery
 from radioprint.cli import main
-from radioprint.simulate import Fleet, transmitter_class
+from radioprint.simulate import Fleet
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -40,7 +40,7 @@ def cli(capfd):
 @pytest.fixture(scope="session")
 def lora_fleet():
     """Devices 0 to 5 are the ones that `lora_gallery` holds, from days 0 and 1."""
-    return Fleet(transmitter_class("lora")(), seed=4)
+    return Fleet.of("lora", seed=4)
 
 
 @pytest.fixture(scope="session")

@@ -9,9 +9,13 @@ Item = TypeVar("Item")
 Advance = Callable[[float], None]
 Display = Callable[[str, float], AbstractContextManager[Advance]]
 
-_display: ContextVar[Display] = ContextVar(
-    "display", default=lambda _description, _total: nullcontext(lambda _amount: None)
-)
+
+def unseen(_description: str, _total: float) -> AbstractContextManager[Advance]:
+    """The display that shows nothing."""
+    return nullcontext(lambda _amount: None)
+
+
+_display: ContextVar[Display] = ContextVar("display", default=unseen)
 
 
 @contextmanager

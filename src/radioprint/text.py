@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from datetime import UTC, datetime
 
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
@@ -17,6 +18,11 @@ def printable(text: str) -> str:
 def encodable(text: str) -> str:
     """Spell out the bytes of a file name that are not UTF-8, which JSON cannot hold."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def iso_time(seconds: float) -> str:
+    """UTC in ISO 8601, with a fraction of a second only where there is one."""
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
 
 
 def spreadsheet_safe(text: str) -> str:

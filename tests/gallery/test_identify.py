@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from radioprint import Gallery, InputError
 from radioprint.reports.outcome import outcome
 from radioprint.signals import Bursts
-from radioprint.simulate import Fleet, transmitter_class
+from radioprint.simulate import Fleet
 
 shared_gallery = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=8
@@ -26,7 +26,7 @@ def test_a_later_day_is_named_and_its_strangers_are_not(lora_gallery, lora_later
 
 @pytest.mark.parametrize("drift", [0.1, 10])
 def test_the_default_threshold_follows_the_drift(drift, tmp_path):
-    fleet = Fleet(transmitter_class("lora")(), seed=8, drift=drift)
+    fleet = Fleet.of("lora", seed=8, drift=drift)
     gallery = Gallery.open(tmp_path / "g")
     gallery.enroll(fleet.captures(range(10), range(3), 16), signal="lora")
     verdicts = gallery.identify(fleet.captures(range(20), range(3, 9), 4))

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from radioprint import Gallery
-from radioprint.simulate import Fleet, transmitter_class
+from radioprint.simulate import Fleet
 
-FLEET = Fleet(transmitter_class("adsb")(), seed=2)
+FLEET = Fleet.of("adsb", seed=2)
 
 
 def sky(devices, day, count, **options):

@@ -11,11 +11,10 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from radioprint.errors import InputError, RadioprintError
+from radioprint.extras import needing_extra
 
-try:
+with needing_extra("ray", "--ray"):
     import ray
-except ModuleNotFoundError as error:
-    raise InputError("--ray needs Ray; install it with: pip install 'radioprint[ray]'") from error
 
 Outcome = TypeVar("Outcome")
 

@@ -11,6 +11,7 @@ from radioprint.fingerprints.moments import (
     shrunk_covariance,
     winsorised,
 )
+from radioprint.grouping import rows_by_value
 
 PRIOR_DEVICES = 3
 """How many real devices the prior's virtual ones count for."""
@@ -69,12 +70,6 @@ class Variation:
             drift=axes.T @ self.drift @ axes,
             noise=axes.T @ self.noise @ axes,
         )
-
-
-def rows_by_value(values: np.ndarray) -> list[np.ndarray]:
-    """The row numbers that share each value, by ascending value."""
-    order = np.argsort(values, kind="stable")
-    return np.split(order, np.flatnonzero(values[order][1:] != values[order][:-1]) + 1)
 
 
 def gaussian_rows(covariance: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -50,17 +50,19 @@ class ReferenceShifts:
         number = reference_number(model, name)
         samples: defaultdict[str, Sample] = defaultdict(lambda: Sample(SAMPLE_SIZE))
         for bursts in batches:
-            sessions = _sessions(bursts)
-            for session in np.unique(sessions).tolist():
-                samples[session].add(bursts[sessions == session])
+            keys = _day_and_receiver(bursts)
+            for key in np.unique(keys).tolist():
+                samples[key].add(bursts[keys == key])
         self._hz: dict[str, float] = {}
-        for session, sample in samples.items():
+        for key, sample in samples.items():
             if sample.bursts is not None:
-                self._hz[session] = _required(common_shift(model, sample.bursts, number), name)
+                self._hz[key] = _required(common_shift(model, sample.bursts, number), name)
 
     def cancelled(self, bursts: Bursts) -> Bursts:
         """The bursts as a receiver with the enrollment's clock would have heard them."""
-        return shifted_back(bursts, np.array([self._hz.get(each, 0) for each in _sessions(bursts)]))
+        return shifted_back(
+            bursts, np.array([self._hz.get(each, 0) for each in _day_and_receiver(bursts)])
+        )
 
 
 class LiveClock:
@@ -97,7 +99,7 @@ def shifted_back(bursts: Bursts, shift_hz: float | np.ndarray) -> Bursts:
     return replace(bursts, features=features)
 
 
-def _sessions(bursts: Bursts) -> np.ndarray:
+def _day_and_receiver(bursts: Bursts) -> np.ndarray:
     return np.array([f"{each.day} {each.receiver}" for each in bursts.origin["recording"]])
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.variation import rows_by_value
 from radioprint.gallery.admission import LEAST_BURSTS
 from radioprint.gallery.clustering import partition
 from radioprint.gallery.evidence import Evidence
 from radioprint.gallery.gallery import Gallery
 from radioprint.gallery.model import Model
 from radioprint.gallery.settings import Method
+from radioprint.grouping import rows_by_value
 from radioprint.recordings import Recording, Source, read
 from radioprint.signals import FrontEnd, read_bursts
 from radioprint.signals.bursts import text_column

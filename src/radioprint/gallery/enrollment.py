@@ -12,7 +12,7 @@ from radioprint.errors import GalleryError
 from radioprint.gallery import admission
 from radioprint.gallery.database import creation, transaction
 from radioprint.gallery.founding import found
-from radioprint.gallery.intake import Intake, Sitting, new_sittings
+from radioprint.gallery.intake import Arrival, Intake, new_arrivals
 from radioprint.gallery.model import Model
 from radioprint.gallery.records import Device
 from radioprint.gallery.separation import CONFUSABLE, Neighbour, closest_pairs
@@ -41,16 +41,16 @@ def start_gallery(
     path: Path, front_end: FrontEnd, intake: Intake, method: Method, device: str, *, replacing: bool
 ) -> Enrollment:
     """Train experts and write a gallery of these bursts alone."""
-    sittings, repeated = new_sittings(intake.bursts, {})
-    left_out = admission.too_few(sittings, ())
-    sittings = [sitting for sitting in sittings if sitting.name not in left_out]
-    state, records = founded(front_end, sittings, intake.examples, method, device)
+    arrivals, repeated = new_arrivals(intake.bursts, {})
+    left_out = admission.too_few(arrivals, ())
+    arrivals = [arrival for arrival in arrivals if arrival.name not in left_out]
+    state, records = founded(front_end, arrivals, intake.examples, method, device)
     with transaction(path, write=True) if replacing else creation(path) as connection:
         store = Store(connection)
         store.clear()
         store.put_devices(records)
         store.save(state, with_experts=True)
-    return _outcome(state, sittings, left_out, repeated)
+    return _outcome(state, arrivals, left_out, repeated)
 
 
 def extend_gallery(
@@ -63,25 +63,25 @@ def extend_gallery(
         if before.front_end != front_end:
             raise GalleryError(f"{path} was retrained by another command meanwhile; enroll again")
         state = replace(before, method=before.method.changed(options))
-        sittings, repeated = new_sittings(bursts, devices)
-        left_out = admission.too_few(sittings, devices)
+        arrivals, repeated = new_arrivals(bursts, devices)
+        left_out = admission.too_few(arrivals, devices)
         if state.model and not force:
-            left_out |= admission.contradicted(sittings, state.model, state.method)
-        sittings = [sitting for sitting in sittings if sitting.name not in left_out]
-        if sittings:
-            state, changed = _grown(state, devices, sittings)
+            left_out |= admission.contradicted(arrivals, state.model, state.method)
+        arrivals = [arrival for arrival in arrivals if arrival.name not in left_out]
+        if arrivals:
+            state, changed = _grown(state, devices, arrivals)
             store.put_devices(changed)
-        if sittings or state.method != before.method:
+        if arrivals or state.method != before.method:
             store.save(state, with_experts=state.experts is not before.experts)
-    return _outcome(state, sittings, left_out, repeated)
+    return _outcome(state, arrivals, left_out, repeated)
 
 
 def founded(
-    front_end: FrontEnd, sittings: Sequence[Sitting], examples: Bursts, method: Method, device: str
+    front_end: FrontEnd, arrivals: Sequence[Arrival], examples: Bursts, method: Method, device: str
 ) -> tuple[State, list[Device]]:
     """The state and records of a new gallery, in memory."""
-    experts, devices = found(front_end, sittings, examples, method, device)
-    return _grown(State(front_end, method, experts, None), devices, sittings)
+    experts, devices = found(front_end, arrivals, examples, method, device)
+    return _grown(State(front_end, method, experts, None), devices, arrivals)
 
 
 def refitted(state: State, devices: Mapping[str, Device]) -> State:
@@ -92,14 +92,14 @@ def refitted(state: State, devices: Mapping[str, Device]) -> State:
 
 
 def _grown(
-    state: State, devices: Mapping[str, Device], sittings: Sequence[Sitting]
+    state: State, devices: Mapping[str, Device], arrivals: Sequence[Arrival]
 ) -> tuple[State, list[Device]]:
-    """The state with these sittings in it, and the records that changed."""
+    """The state with these arrivals in it, and the records that changed."""
     grown, vectors = dict(devices), defaultdict(list)
     captures = defaultdict(list)
-    for sitting in sittings:
-        vectors[sitting.name].append(state.experts.vectors(sitting.bursts))
-        captures[sitting.name].append(sitting.record(vectors[sitting.name][-1]))
+    for arrival in arrivals:
+        vectors[arrival.name].append(state.experts.vectors(arrival.bursts))
+        captures[arrival.name].append(arrival.record(vectors[arrival.name][-1]))
     for name, new in captures.items():
         device = grown.get(name, Device(name, ()))
         grown[name] = device.with_captures([*device.captures, *new])
@@ -112,13 +112,13 @@ def _grown(
 
 
 def _outcome(
-    state: State, sittings: Sequence[Sitting], left_out: dict[str, str], repeated: int
+    state: State, arrivals: Sequence[Arrival], left_out: dict[str, str], repeated: int
 ) -> Enrollment:
     added: Counter[str] = Counter()
     identities: defaultdict[str, set[str]] = defaultdict(set)
-    for sitting in sittings:
-        added[sitting.name] += len(sitting.bursts)
-        identities[sitting.name].update(filter(None, sitting.bursts.claimed))
+    for arrival in arrivals:
+        added[arrival.name] += len(arrival.bursts)
+        identities[arrival.name].update(filter(None, arrival.bursts.claimed))
     for name, sent in identities.items():
         if len(sent) > 1:
             logger.warning("%r holds bursts of %d identities; is it one radio?", name, len(sent))

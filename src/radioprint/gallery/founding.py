@@ -7,14 +7,14 @@ import numpy as np
 
 from radioprint.fingerprints.experts import Experts
 from radioprint.fingerprints.training_set import TrainingSet, measure_echoes
-from radioprint.gallery.intake import Sitting
+from radioprint.gallery.intake import Arrival
 from radioprint.gallery.records import Device
 from radioprint.gallery.settings import Method
 from radioprint.signals import Bursts, FrontEnd, tuning_of
 
 
 def found(
-    front_end: FrontEnd, sittings: Sequence[Sitting], examples: Bursts, method: Method, device: str
+    front_end: FrontEnd, arrivals: Sequence[Arrival], examples: Bursts, method: Method, device: str
 ) -> tuple[Experts, dict[str, Device]]:
     """Train on the earlier bursts, leaving the later ones honest for calibration.
 
@@ -23,8 +23,8 @@ def found(
     from radioprint.fingerprints.training import train  # PyTorch is slow to import
 
     by_name = defaultdict(list)
-    for sitting in sorted(sittings, key=_moment):
-        by_name[sitting.name].append(sitting.bursts)
+    for arrival in sorted(arrivals, key=_moment):
+        by_name[arrival.name].append(arrival.bursts)
     earlier = [(n, each) for n, own in enumerate(by_name.values()) for each in _earlier(own)]
     sizes = [len(bursts) for _, bursts in earlier]
     tunings = [tuning_of(recording, front_end) for recording in examples.origin["recording"]]
@@ -53,8 +53,8 @@ def found(
     return experts, {name: Device(name, (), {"fingerprint": head}) for name, head in named}
 
 
-def _moment(sitting: Sitting) -> tuple[float, str]:
-    origin = sitting.bursts.origin
+def _moment(arrival: Arrival) -> tuple[float, str]:
+    origin = arrival.bursts.origin
     return float(np.nan_to_num(origin["time"][0])), origin["capture"][0]
 
 

@@ -32,7 +32,7 @@ class Intake:
 
 
 @dataclass(frozen=True)
-class Sitting:
+class Arrival:
     """The bursts of one device in one capture, in time order."""
 
     name: str
@@ -80,7 +80,7 @@ def take_in(recordings: Sequence[Recording], front_end: FrontEnd, name: str | No
     return Intake(_labelled(found[found.usable]), examples.bursts)
 
 
-def new_sittings(bursts: Bursts, enrolled: Mapping[str, Device]) -> tuple[list[Sitting], int]:
+def new_arrivals(bursts: Bursts, enrolled: Mapping[str, Device]) -> tuple[list[Arrival], int]:
     """Group the bursts that their devices do not hold yet; also count those that they do."""
     rows = defaultdict(list)
     held: dict[str, set[int]] = {}
@@ -92,8 +92,8 @@ def new_sittings(bursts: Bursts, enrolled: Mapping[str, Device]) -> tuple[list[S
         if digest not in held[name]:
             held[name].add(digest)
             rows[name, capture].append(row)
-    sittings = [Sitting(name, _by_time(bursts, np.array(own))) for (name, _), own in rows.items()]
-    return sittings, len(bursts) - sum(map(len, rows.values()))
+    arrivals = [Arrival(name, _by_time(bursts, np.array(own))) for (name, _), own in rows.items()]
+    return arrivals, len(bursts) - sum(map(len, rows.values()))
 
 
 def _labelled(bursts: Bursts) -> Bursts:

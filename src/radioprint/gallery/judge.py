@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.variation import rows_by_value
 from radioprint.gallery.clock import LiveClock
 from radioprint.gallery.evidence import Evidence
 from radioprint.gallery.model import SPOOF_FALSE_ALARM, Decisions, Model
 from radioprint.gallery.pooling import Pools
 from radioprint.gallery.settings import Method
 from radioprint.gallery.verdicts import Verdicts
+from radioprint.grouping import rows_by_value
 from radioprint.signals import Bursts, FrontEnd
 from radioprint.signals.bursts import text_column
 

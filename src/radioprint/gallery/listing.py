@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, Self
 
 from radioprint.fingerprints.conflict import degree_of_conflict, least_conflict
 from radioprint.gallery.records import Capture, Device
 from radioprint.gallery.separation import Neighbour, neighbours
 from radioprint.gallery.store import State
+from radioprint.text import iso_time
 from radioprint.units import format_hertz
 
 
@@ -57,11 +57,10 @@ def _device_row(device: Device, neighbour: Neighbour | None) -> dict[str, Any]:
 
 
 def _capture_row(device: Device, capture: Capture) -> dict[str, Any]:
-    time = capture.time and f"{datetime.fromtimestamp(capture.time, UTC):%Y-%m-%dT%H:%M:%SZ}"
     return {
         "device": device.name,
         "capture": capture.id,
         "bursts": capture.summary.bursts,
-        "time": time or None,
+        "time": None if capture.time is None else iso_time(round(capture.time)),
         "source": capture.source,
     }

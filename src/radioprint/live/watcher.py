@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from radioprint.extras import needing_extra
 from radioprint.gallery import Gallery
 from radioprint.gallery.settings import given
 from radioprint.gallery.store import State
 from radioprint.live.alerts import Alert
 from radioprint.live.analysis import Analysis, Output
-from radioprint.live.extras import needing_extra
 from radioprint.live.intake import Intake
 from radioprint.live.reloading import Reloader
 from radioprint.live.sources import Source, Stream, open_source

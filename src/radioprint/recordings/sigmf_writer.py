@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from datetime import UTC, datetime
 from itertools import repeat
 from pathlib import Path
 from types import TracebackType
@@ -16,6 +15,7 @@ from radioprint.recordings.formats.sigmf_layout import OWN_FIELDS
 from radioprint.recordings.json_file import count_values
 from radioprint.recordings.limits import METADATA_BYTES, METADATA_VALUES
 from radioprint.recordings.recording import Annotation, Recording
+from radioprint.text import iso_time
 
 Extras = Mapping[str, Any]
 """Further JSON values. A key with no namespace is put under ``radioprint:``."""
@@ -156,9 +156,7 @@ def _header(recording: Recording, extras: Extras | None) -> dict[str, Any]:
 
 
 def _iso_time(seconds: float | None) -> str | None:
-    if seconds is None or not np.isfinite(seconds):
-        return None
-    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+    return iso_time(seconds) if seconds is not None and np.isfinite(seconds) else None
 
 
 def _stated(fields: Extras, extras: Extras | None = None) -> dict[str, Any]:

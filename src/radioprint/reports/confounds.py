@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from radioprint.fingerprints.variation import rows_by_value
+from radioprint.grouping import rows_by_value
 from radioprint.reports.assessment import Assessment
 from radioprint.signals import Bursts
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from radioprint.gallery import Gallery, Verdicts
 from radioprint.reports.outcome import outcome
-from radioprint.simulate import Fleet, transmitter_class
+from radioprint.simulate import Fleet
 
 DEVICES, STRANGERS, DAYS, BURSTS = 8, 2, 2, 40
 
@@ -22,7 +22,7 @@ class Demonstration:
 
 def demo(signal: str = "lora", seed: int = 0) -> Demonstration:
     """Enroll a small simulated fleet, then identify a later day with strangers in it."""
-    fleet = Fleet(transmitter_class(signal)(), seed=seed)  # type: ignore[call-arg]
+    fleet = Fleet.of(signal, seed=seed)
     with tempfile.TemporaryDirectory() as folder:
         gallery = Gallery.open(Path(folder, "demo.gallery"))
         gallery.enroll(

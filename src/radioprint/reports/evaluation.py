@@ -13,7 +13,7 @@ from radioprint import progress
 from radioprint.errors import InputError
 from radioprint.gallery.admission import LEAST_BURSTS
 from radioprint.gallery.enrollment import founded
-from radioprint.gallery.intake import Sitting, new_sittings, take_in
+from radioprint.gallery.intake import Arrival, new_arrivals, take_in
 from radioprint.gallery.settings import Method, given
 from radioprint.recordings import Source, read
 from radioprint.reports.assessment import Assessment, mean_outcome
@@ -70,14 +70,14 @@ def evaluate(
     signal = signal or guess_signal(recordings)
     front_end = choose_front_end(signal, recordings, sf=sf, bandwidth=bandwidth)
     intake = take_in(recordings, front_end, None)
-    earlier, later = _split(new_sittings(intake.bursts, {})[0])
-    names = sorted({sitting.name for sitting in earlier})
+    earlier, later = _split(new_arrivals(intake.bursts, {})[0])
+    names = sorted({arrival.name for arrival in earlier})
     if not names:
         raise InputError(
             f"{recordings[0].file}: no device has {LEAST_BURSTS} bursts to enroll and more to test "
             "on; record for longer"
         )
-    bursts = Bursts.join([sitting.bursts for sitting in later])
+    bursts = Bursts.join([arrival.bursts for arrival in later])
     count = min(folds, len(names)) if len(names) > 1 else 0
     left_out = [set(), *(set(names[fold::count]) for fold in range(count))]
     everyone, *others = [
@@ -91,7 +91,7 @@ def evaluate(
         )
         for strangers in progress.track(left_out, "Evaluating", len(left_out))
     ]
-    enrolled = Bursts.join([sitting.bursts for sitting in earlier])
+    enrolled = Bursts.join([arrival.bursts for arrival in earlier])
     summary = {"devices": len(names), "enrolled_bursts": len(enrolled), "test_bursts": len(bursts)}
     shares = mean_outcome(others or [everyone], pool) | {
         "accuracy": everyone.outcome(pool)["accuracy"]
@@ -108,40 +108,40 @@ def _assessment(
     device: str,
     examples: Bursts,
     bursts: Bursts,
-    sittings: Sequence[Sitting],
+    arrivals: Sequence[Arrival],
 ) -> Assessment:
     # Even the echoes that training measures must come from enrolled bursts only.
-    digests = np.hstack([sitting.bursts.origin["digest"] for sitting in sittings])
+    digests = np.hstack([arrival.bursts.origin["digest"] for arrival in arrivals])
     enrolled = examples[np.isin(examples.origin["digest"], digests)]
-    state, records = founded(front_end, sittings, enrolled, method, device)
+    state, records = founded(front_end, arrivals, enrolled, method, device)
     assert state.model is not None
     return Assessment(front_end, method, state.model, records, bursts)
 
 
-def _split(sittings: Sequence[Sitting]) -> tuple[list[Sitting], list[Sitting]]:
+def _split(arrivals: Sequence[Arrival]) -> tuple[list[Arrival], list[Arrival]]:
     by_name = defaultdict(list)
-    for sitting in sittings:
-        by_name[sitting.name].append(sitting)
+    for arrival in arrivals:
+        by_name[arrival.name].append(arrival)
     earlier, later = [], []
     for own in by_name.values():
         before, after = _split_device(own)
-        if sum(len(sitting.bursts) for sitting in before) >= LEAST_BURSTS:
+        if sum(len(arrival.bursts) for arrival in before) >= LEAST_BURSTS:
             earlier += before
             later += after
     return earlier, later
 
 
-def _split_device(sittings: list[Sitting]) -> tuple[list[Sitting], list[Sitting]]:
-    times = [sitting.bursts.origin["time"][0] for sitting in sittings]
+def _split_device(arrivals: list[Arrival]) -> tuple[list[Arrival], list[Arrival]]:
+    times = [arrival.bursts.origin["time"][0] for arrival in arrivals]
     if np.isfinite(times).all():
-        sittings = [sittings[number] for number in np.argsort(times, kind="stable")]
-    days = [sitting.bursts.origin["recording"][0].day for sitting in sittings]
+        arrivals = [arrivals[number] for number in np.argsort(times, kind="stable")]
+    days = [arrival.bursts.origin["recording"][0].day for arrival in arrivals]
     if len(set(days)) > 1:
-        last = [sitting for sitting, day in zip(sittings, days, strict=True) if day == days[-1]]
-        return [s for s, day in zip(sittings, days, strict=True) if day != days[-1]], last
-    if len(sittings) > 1:
-        cut = len(sittings) - max(int(_LATER_SHARE * len(sittings)), 1)
-        return sittings[:cut], sittings[cut:]
-    only = sittings[0]
+        last = [arrival for arrival, day in zip(arrivals, days, strict=True) if day == days[-1]]
+        return [s for s, day in zip(arrivals, days, strict=True) if day != days[-1]], last
+    if len(arrivals) > 1:
+        cut = len(arrivals) - max(int(_LATER_SHARE * len(arrivals)), 1)
+        return arrivals[:cut], arrivals[cut:]
+    only = arrivals[0]
     cut = int((1 - _LATER_SHARE) * len(only.bursts))
     return [replace(only, bursts=only.bursts[:cut])], [replace(only, bursts=only.bursts[cut:])]

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.variation import rows_by_value
 from radioprint.gallery import Gallery
 from radioprint.gallery.sampling import Sample
 from radioprint.gallery.separation import closest_pairs
 from radioprint.gallery.settings import given
+from radioprint.grouping import rows_by_value
 from radioprint.metrics import sweep
 from radioprint.recordings import Source
 from radioprint.reports import trust_figures as figures

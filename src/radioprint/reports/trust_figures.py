@@ -7,8 +7,8 @@ import plotly.graph_objects as go
 from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
-from radioprint.fingerprints.variation import rows_by_value
 from radioprint.gallery import Verdicts
+from radioprint.grouping import rows_by_value
 from radioprint.signals import Feature
 
 MOST_DEVICES_DRAWN = 12

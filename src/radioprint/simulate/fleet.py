@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
 from radioprint.recordings import Annotation, Recording
 from radioprint.signals.tuner import mix_down
 from radioprint.simulate.impairments import iq_imbalance, white_noise
-from radioprint.simulate.transmitter import Transmitter
+from radioprint.simulate.transmitter import Transmitter, transmitter_class
 
 _FIRST_DAY = 1_767_268_800.0  # 2026-01-01 12:00 UTC
 _NOISE_AMPLITUDE = 0.01
@@ -42,6 +43,11 @@ class Fleet:
     """The spread of the receivers' clocks. Receiver 0 defines the true frequency."""
     overrides: Mapping[int, Mapping[str, float]] = field(default_factory=dict)
     """Flaws set by hand, by device: a stranger that copies a carrier offset, for one."""
+
+    @classmethod
+    def of(cls, signal: str, seed: int = 0, drift: float = 1.0) -> Self:
+        """A fleet of a signal's usual transmitters."""
+        return cls(transmitter_class(signal)(), seed, drift)  # type: ignore[call-arg]
 
     def address(self, device: int) -> int:
         """The 24-bit identity of a device; no two are equal."""

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.variation import rows_by_value
+from radioprint.grouping import rows_by_value
 from radioprint.recordings import Recording
 from radioprint.recordings.file_names import natural_order
 from radioprint.signals import Bursts, FrontEnd, Tuning, nothing_found, read_bursts, tuning_of

@@ -6,7 +6,6 @@ import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -94,16 +93,11 @@ def _attempt(_key: str, _function: Callable[..., Result], **arguments: Any) -> t
     threads, started = torch.get_num_threads(), time.perf_counter()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1), progress.displayed_by(_no_display):
+        with threadpool_limits(1), progress.displayed_by(progress.unseen):
             result = _function(**arguments)
     finally:
         torch.set_num_threads(threads)
     return _key, {"seconds": time.perf_counter() - started} | result
-
-
-def _no_display(_description: str, _total: float) -> nullcontext[progress.Advance]:
-    """The study's own bar is the only one."""
-    return nullcontext(lambda _amount: None)
 
 
 def _keep(path: Path, result: Result) -> None:

@@ -7,8 +7,8 @@ from typing import IO, cast
 import numpy as np
 
 from radioprint.errors import InputError
+from radioprint.extras import needing_extra
 from radioprint.live.address import parse_address
-from radioprint.live.extras import needing_extra
 from radioprint.live.sources.local import Arrays, Pipe, standard_input
 from radioprint.live.sources.rtl_tcp import RtlTcp
 from radioprint.live.sources.source import Delivery, Source

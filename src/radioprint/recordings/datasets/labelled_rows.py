@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from radioprint.grouping import rows_by_value
 from radioprint.recordings.containers import Member
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.limits import LOADED_BYTES
@@ -44,9 +45,8 @@ def by_device(
     numbers = whole(labels.open()).ravel()
     if numbers.dtype.kind == "c" or not np.isfinite(numbers).all() or np.any(numbers % 1):
         raise file.error("its labels are not whole numbers; copy it again")
-    order = np.argsort(numbers, kind="stable")
-    edges = np.flatnonzero(np.diff(numbers[order])) + 1
-    check_members(file, len(edges))
+    devices = rows_by_value(numbers)
+    check_members(file, len(devices) - 1)
     return [
         file.recording(
             _ChosenRows(samples, rows),
@@ -57,5 +57,5 @@ def by_device(
             capture=file.shown,
             **metadata,
         )
-        for rows in sorted(np.split(order, edges), key=lambda rows: rows[0])
+        for rows in sorted(devices, key=lambda rows: rows[0])
     ]

@@ -12,7 +12,7 @@ import numpy as np
 from radioprint.errors import InputError
 from radioprint.recordings import Recording, read
 from radioprint.signals import FrontEnd, choose_front_end, tuning_of
-from radioprint.simulate import Fleet, transmitter_class
+from radioprint.simulate import Fleet
 from radioprint.studies.corpus import Corpus, evenly, gather
 from radioprint.studies.incremental.messages import message, opening
 from radioprint.studies.incremental.pseudo_noise import pseudo_noise
@@ -100,7 +100,7 @@ def load(paths: Sequence[Path], settings: Settings, reading: Mapping[str, Any]) 
 
 def fleet_of(settings: Settings) -> Fleet:
     """The simulated devices."""
-    return Fleet(transmitter_class(settings.signal)(), settings.seed)  # type: ignore[call-arg]
+    return Fleet.of(settings.signal, settings.seed)
 
 
 def _longest(recordings: Sequence[Recording], count: int) -> list[Recording]:

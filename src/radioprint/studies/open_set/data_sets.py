@@ -10,7 +10,7 @@ from radioprint.errors import InputError
 from radioprint.recordings import read
 from radioprint.signals import FrontEnd, choose_front_end
 from radioprint.signals.guessing import guess_signal
-from radioprint.simulate import Fleet, transmitter_class
+from radioprint.simulate import Fleet
 from radioprint.studies.corpus import Corpus, gather
 from radioprint.studies.open_set.presets import Preset, preset_named
 from radioprint.studies.open_set.settings import Settings
@@ -76,7 +76,7 @@ def _recorded(
 
 def _simulated(settings: Settings) -> DataSet:
     signal = settings.signal or "wifi"
-    fleet = Fleet(transmitter_class(signal)(), settings.seed)  # type: ignore[call-arg]
+    fleet = Fleet.of(signal, settings.seed)
     count = math.ceil((settings.bursts or _SIMULATED_BURSTS) / _SIMULATED_DAYS)
     recordings = [
         fleet.bursts(device, day, count, receiver=day if settings.split == "receiver" else 0)
