@@ -266,3 +266,11 @@ def test_real_wifi_gives_the_carrier_that_the_wifi_front_end_finds(real_data):
     by_protocol = next(read_bursts([recording], choose_front_end("wifi", [recording])))
     expected_hz = np.median(by_protocol.features[:, 0])
     assert np.median(measured(recording)["cfo_hz"]) == pytest.approx(expected_hz, abs=2000)
+
+
+@pytest.mark.parametrize(("apart_ppm", "drift_ppm"), [(0, 0.05), (50, 1.48)])
+def test_carriers_that_lie_far_apart_are_expected_to_wander_far(apart_ppm, drift_ppm):
+    radio = RADIOS["fob"]
+    fobs = [sent(radio, count=2, cfo_ppm=step * apart_ppm) for step in (-1, 0, 1)]
+    carrier = choose_front_end("generic", fobs).features[0]
+    assert carrier.drift == pytest.approx(drift_ppm * 1e-6 * radio.frequency_hz, rel=0.05)

@@ -9,6 +9,7 @@ from radioprint.errors import InputError
 from radioprint.recordings import Annotation, Recording
 from radioprint.signals import Bursts, Scanner, Tuning, choose_front_end, read_bursts
 from radioprint.signals.bursts import text_column
+from radioprint.signals.lora import LoRa
 from radioprint.signals.raw import Raw
 from radioprint.signals.screening import FLAT, LONGEST_BURST, NOT_FINITE
 from radioprint.simulate.impairments import white_noise
@@ -216,6 +217,20 @@ def test_no_bursts_is_one_note_of_what_was_assumed(caplog):
         assert not len(measured(Recording(noise(100_000), file="x.cu8", sample_type="cu8")))
     (note,) = caplog.messages
     assert all(part in note for part in ("x.cu8", "raw", "1 MS/s", "type cu8"))
+
+
+@pytest.mark.parametrize(("sound_rows", "notes"), [(0, 1), (1, 0)])
+def test_the_note_also_follows_bursts_that_are_all_skipped(caplog, sound_rows, notes):
+    recordings = [Recording(noise(3, 8)), *[Recording(noise(1, 256))] * sound_rows]
+    with caplog.at_level(logging.INFO, "radioprint"):
+        assert measured(*recordings).usable.sum() == sound_rows
+    assert sum("at 1 MS/s" in message for message in caplog.messages) == notes
+
+
+def test_an_absurd_rate_is_refused_before_cuts_are_padded_to_it():
+    cuts = Recording(noise(5000), sample_rate_hz=1e30, annotations=(Annotation(0, 1024),))
+    with pytest.raises(InputError, match="check --rate"):
+        measured(cuts, front_end=LoRa(RATE_HZ, None))
 
 
 @pytest.mark.parametrize(("limit", "warnings"), [(0.5, 1), (3.0, 0)])

@@ -57,14 +57,14 @@ def read_bursts(
     empty = True
     with progress.task("Measuring bursts", sum(map(_size, recordings))) as advance:
         for bursts in _in_batches(run_ahead(reader.jobs()), advance):
-            empty = False
+            empty = empty and not bursts.usable.any()
             yield bursts
     if empty and note_if_empty:
         logger.info("%s", nothing_found(recordings, front_end))
 
 
 def nothing_found(recordings: Sequence[Recording], front_end: FrontEnd) -> str:
-    """Say that the input held no bursts, and what it was taken to be."""
+    """Say that the input held no usable bursts, and what it was taken to be."""
     first = recordings[0]
     others = len({each.file for each in recordings}) - 1
     where = f"{first.file} and {others} more" if others else first.file

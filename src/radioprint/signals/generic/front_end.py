@@ -22,6 +22,10 @@ _SHORTEST = 64
 _WINDOW = 4096
 _LONGEST_UNBROKEN_CUT = 1 << 15
 _CARRIER_IF_UNKNOWN_HZ = 1e9
+# Oscillators that lie far apart, such as a key fob's resonator, also wander far. Beyond the widest
+# tolerance of any, carriers are on different channels.
+_DRIFT_PER_SPREAD = 0.02
+_WIDEST_SPREAD_PPM = 150
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Generic(FrontEnd):
     """If set, the carrier offset counts from the nearest multiple of this."""
     gapless: bool = False
     """Whether the signal never pauses, so that recordings are cut into windows."""
+    carrier_spread_hz: float = 0.0
+    """How far apart the first enrollment's carriers lie, as a standard deviation."""
 
     @classmethod
     def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
@@ -60,7 +66,6 @@ class Generic(FrontEnd):
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
-        ppm_hz = 1e-6 * (self.frequency_hz or _CARRIER_IF_UNKNOWN_HZ)
         sample_us, symbol_hz = 1e6 / self._channel.rate_hz, self.symbol_rate_hz or 10e3
         transients = [
             Feature("rise_us", 0.2 * sample_us, sample_us),
@@ -81,7 +86,7 @@ class Generic(FrontEnd):
             "psk": [crystal_clock, *modulator],
         }
         return (
-            Feature(CARRIER_OFFSET, 0.05 * ppm_hz, 5 * ppm_hz),
+            self._carrier,
             *([] if self.gapless else transients),
             *of_modulation.get(self.modulation, []),
         )
@@ -146,6 +151,13 @@ class Generic(FrontEnd):
             return False
         pace = fit.traits["symbol_rate_hz"] / self.symbol_rate_hz
         return 0.5 < pace < 2 and abs(abs(offset_hz) / self.deviation_hz - 1) < 0.1
+
+    @property
+    def _carrier(self) -> Feature:
+        ppm_hz = 1e-6 * (self.frequency_hz or _CARRIER_IF_UNKNOWN_HZ)
+        seen_hz = self.carrier_spread_hz
+        spread_hz = max(seen_hz if seen_hz < _WIDEST_SPREAD_PPM * ppm_hz else 0.0, 2.5 * ppm_hz)
+        return Feature(CARRIER_OFFSET, _DRIFT_PER_SPREAD * spread_hz, max(spread_hz, 5 * ppm_hz))
 
     @cached_property
     def _channel(self) -> Channel:

@@ -9,6 +9,7 @@ import numpy as np
 from radioprint.signals.front_end import Tuning
 from radioprint.signals.generic.baseband import Baseband, Channel, tune_in
 from radioprint.signals.generic.carrier import fit_carrier
+from radioprint.signals.generic.fit import Fit
 from radioprint.signals.generic.repeats import find_repeat_s
 
 _HOPPING_BAND_HZ = (2400e6, 2500e6)
@@ -22,11 +23,15 @@ def survey(cuts: list[np.ndarray], tuning: Tuning) -> dict[str, Any]:
         return {}
     bandwidth_hz = float(median(burst.bandwidth_hz for burst in bursts))
     channel = Channel.around(bandwidth_hz, tuning.sample_rate_hz)
+    spacing_hz = _HOPPING_RASTER_HZ if _on_hopping_raster(bursts, tuning) else None
+    narrowed = _tuned_in(cuts, tuning, channel) or bursts
+    fits = [fit_carrier(burst) for burst in narrowed]
     return {
         "bandwidth_hz": bandwidth_hz,
         "duration_s": float(median(len(burst.body) / burst.rate_hz for burst in bursts)),
-        "channel_spacing_hz": _HOPPING_RASTER_HZ if _on_hopping_raster(bursts, tuning) else None,
-        **_modulation(_tuned_in(cuts, tuning, channel) or bursts),
+        "channel_spacing_hz": spacing_hz,
+        "carrier_spread_hz": _carrier_spread_hz(narrowed, fits, tuning, spacing_hz),
+        **_modulation(narrowed, fits),
     }
 
 
@@ -34,8 +39,25 @@ def _tuned_in(cuts: list[np.ndarray], tuning: Tuning, channel: Channel | None) -
     return [burst for cut in cuts if (burst := tune_in(cut, tuning.sample_rate_hz, channel))]
 
 
-def _modulation(bursts: list[Baseband]) -> dict[str, Any]:
-    fits = [fit_carrier(burst) for burst in bursts]
+def _carrier_spread_hz(
+    bursts: list[Baseband], fits: list[Fit], tuning: Tuning, spacing_hz: float | None
+) -> float:
+    """A robust standard deviation of those carriers that a modulation lays open."""
+    carriers_hz = np.array(
+        [
+            burst.centre_hz + fit.frequency * burst.rate_hz
+            for burst, fit in zip(bursts, fits, strict=True)
+            if fit.modulation != "other"
+        ]
+    )
+    if not len(carriers_hz):
+        return 0.0
+    if spacing_hz and tuning.frequency_hz:
+        carriers_hz = (tuning.frequency_hz + carriers_hz + spacing_hz / 2) % spacing_hz
+    return float(1.48 * np.median(np.abs(carriers_hz - np.median(carriers_hz))))
+
+
+def _modulation(bursts: list[Baseband], fits: list[Fit]) -> dict[str, Any]:
     counts = Counter(fit.modulation for fit in fits)
     modulation, count = counts.most_common(1)[0]
     traits = [fit.traits for fit in fits if fit.traits and fit.modulation == modulation]

@@ -100,6 +100,7 @@ class LoRa(FrontEnd):
 
     def cut_width(self, length: int, tuning: Tuning) -> int:
         """The next whole number of symbols."""
+        require_moderate_rate(tuning.sample_rate_hz, self.bandwidth_hz)
         symbol = int(self._chirp.symbol_samples(tuning.sample_rate_hz))
         return -(-length // symbol) * symbol
 
