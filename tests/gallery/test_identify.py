@@ -110,7 +110,7 @@ def test_pools_do_not_depend_on_batches(lora_gallery, lora_later, cuts, pool):
         ]
         for b in ([bursts], batches)
     )
-    assert pieces == whole
+    assert pieces == whole == sorted(whole)
     assert sum(size for _, _, size in whole) == len(bursts)
 
 

@@ -14,12 +14,12 @@ from radioprint.signals import Feature
 FEATURES = (Feature("cfo_hz", drift=10.0, spread=1000.0),)
 
 
-def carrier_spreads(*, drift, noise=5.0, warming=0.0, sittings=3, step_s=86400):
+def carrier_spreads(*, drift, noise=5.0, warming=0.0, sittings=3, step_s=86400, spread=500):
     """Fit 200 devices with known spreads; return the model's, in hertz."""
     rng = np.random.default_rng(0)
     devices = []
     for number in range(200):
-        captures, own = [], rng.normal(0, 500)
+        captures, own = [], rng.normal(0, spread)
         for sitting in range(sittings):
             vectors = rng.normal(0, [noise, 1], (40, 2))
             vectors[:, 0] += own + rng.normal(0, drift) + np.linspace(0, warming, 40)
@@ -46,6 +46,13 @@ def test_a_trend_within_one_capture_widens_the_drift():
     ends_apart = 0.75 * 200
     drift = carrier_spreads(drift=0, sittings=1, warming=200)[1]
     assert drift == pytest.approx(ends_apart / np.sqrt(2), rel=0.05)
+
+
+def test_the_floor_gives_way_only_to_a_measured_trend_in_a_crowded_fleet():
+    steady = {"drift": 0, "sittings": 1, "noise": 0.2}
+    assert carrier_spreads(**steady, warming=4, spread=18)[1] == pytest.approx(3 / 2**0.5, rel=0.05)
+    assert carrier_spreads(**steady, warming=0, spread=18)[1] == pytest.approx(10, rel=0.01)
+    assert carrier_spreads(**steady, warming=4, spread=500)[1] == pytest.approx(10, rel=0.01)
 
 
 def test_files_minutes_apart_do_not_argue_the_floor_away():

@@ -10,8 +10,10 @@ import numpy as np
 
 from radioprint.errors import InputError
 from radioprint.gallery.alignment import Shift, common_shift, has_carrier
+from radioprint.gallery.evidence import Evidence
 from radioprint.gallery.model import Model
 from radioprint.gallery.sampling import Sample
+from radioprint.gallery.settings import Method
 from radioprint.signals import Bursts
 
 logger = logging.getLogger(__name__)
@@ -21,11 +23,13 @@ _LOOK_EVERY_S = 5.0
 
 
 def note_common_shift(model: Model, bursts: Bursts | None) -> bool:
-    """Warn if the whole fleet seems to have moved, and say whether it did."""
+    """Warn if the whole fleet has moved by enough to matter, and say whether it has."""
     if bursts is None or len(bursts) < 8 or not has_carrier(model):
         return False
     shift = common_shift(model, bursts)
     if shift is None or not shift.decisive or shift.devices < np.clip(len(model.names), 2, 3):
+        return False
+    if np.mean(_names(model, bursts) != _names(model, shifted_back(bursts, shift.hz))) < 0.25:
         return False
     logger.warning(
         "all %d devices heard have shifted together by %+.0f Hz, which points to the receiver's "
@@ -97,6 +101,12 @@ def shifted_back(bursts: Bursts, shift_hz: float | np.ndarray) -> Bursts:
     features = bursts.features.copy()
     features[:, 0] -= shift_hz
     return replace(bursts, features=features)
+
+
+def _names(model: Model, bursts: Bursts) -> np.ndarray:
+    evidence = Evidence.of(bursts, model.scorer.experts)
+    decisions = model.decide(evidence, np.full(len(bursts), -1), Method())
+    return np.where(decisions.known, decisions.nearest, -1)
 
 
 def _day_and_receiver(bursts: Bursts) -> np.ndarray:

@@ -21,8 +21,8 @@ def export(gallery: Gallery | str | os.PathLike[str], out: str | os.PathLike[str
     contents["gallery.json"] = orjson.dumps(_description(gallery), option=orjson.OPT_INDENT_2)
     contents["score.py"] = files(__package__).joinpath("exported_score.py").read_bytes()
     written = [folder / name for name in (*contents, "scoring.npz")]
-    for path in written:
-        if path.exists():
+    for path in (folder, *written):
+        if path.is_file():
             raise InputError(f"{path} already exists; choose another folder, or remove it")
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in contents.items():

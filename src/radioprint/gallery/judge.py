@@ -32,23 +32,22 @@ class Judge:
         if pool < 1:
             raise InputError(f"--pool is {pool}; give 1 or more")
         self._front_end, self._current, self._claim, self._clock = front_end, current, claim, clock
-        self._pools = Pools(pool, by_identity=claim is None) if pool > 1 else None
+        self._pools: Pools | None = None
+        if pool > 1:
+            # A live stream cannot wait for the pool of a sender that has left.
+            self._pools = Pools(pool, by_identity=claim is None, in_order=clock is None)
 
     def feed(self, bursts: Bursts, *, last: bool = False) -> Verdicts:
         """Judge the pools that these bursts complete; with `last`, the unfilled ones too."""
         model, method = self._current()
         if self._clock:
             bursts = self._clock.follow(model, bursts)
-        groups, places = [np.arange(len(bursts))[:, None]], []
+        groups, order = [np.arange(len(bursts))[:, None]], None
         if self._pools:
-            bursts, pools = self._pools.feed(bursts, last=last)
-            places = rows_by_value(np.array([len(pool) for pool in pools]))
-            groups = (
-                [np.array([pools[n] for n in own]) for own in places] if pools else [groups[0][:0]]
-            )
+            bursts, groups, order = _by_size(*self._pools.feed(bursts, last=last))
         evidence = Evidence.of(bursts, model.scorer.experts)
         parts = [self._verdicts(model, method, bursts, evidence, same_size) for same_size in groups]
-        return Verdicts.join(parts)[np.hstack(places).argsort()] if len(parts) > 1 else parts[0]
+        return parts[0] if order is None else Verdicts.join(parts)[order]
 
     def finish(self) -> Verdicts:
         """Judge the pools that were never filled."""
@@ -95,6 +94,18 @@ class Judge:
 
 
 _NOTHING = np.array(None)
+
+
+def _by_size(
+    bursts: Bursts, pools: list[list[int]]
+) -> tuple[Bursts, list[np.ndarray], np.ndarray | None]:
+    """The pools' own bursts, a (pools, size) array of rows for each size, and the way back."""
+    if not pools:
+        return bursts[:0], [np.empty((0, 1), np.int64)], None
+    rows = np.sort(np.hstack(pools))
+    places = rows_by_value(np.array([len(pool) for pool in pools]))
+    groups = [np.searchsorted(rows, [pools[place] for place in own]) for own in places]
+    return bursts[rows], groups, np.hstack(places).argsort()
 
 
 def _spoofed(

@@ -28,6 +28,7 @@ _MOST_TRAITS = 256
 _SHARE_DUE_TO_CAPTURE = {CARRIER: 0.0, MEASURED: 0.02, LEARNED: 0.25}
 # Undated captures may be minutes apart, so even many cannot argue the floor away altogether.
 _LEAST_SHARE_OF_FLOOR = 0.3
+_LEAST_SPREAD_OVER_FLOOR = 12.0
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ def _variances(
     noise *= 1 + (3 + rivals) / len(scatter.bursts)
     sitting_noise = noise * scatter.per_sitting
     apart = _mean_square(scatter.devices @ axes)
-    drift = _drift(scatter, axes, sitting_noise, _SHARE_DUE_TO_CAPTURE[part] * apart)
+    drift = _drift(scatter, part, axes, sitting_noise, apart)
 
     chance = (drift + sitting_noise) * scatter.per_device
     luck = 1 + max(rivals, 0) / max(degrees, 1)
@@ -165,7 +166,7 @@ def _noise(bursts: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _drift(
-    scatter: Scatter, axes: np.ndarray, sitting_noise: np.ndarray, suspected: np.ndarray
+    scatter: Scatter, part: int, axes: np.ndarray, sitting_noise: np.ndarray, apart: np.ndarray
 ) -> np.ndarray:
     """Each axis's variance between sittings: from repeats, else from trends and physics."""
     floor = scatter.floor**2 @ axes**2
@@ -173,7 +174,13 @@ def _drift(
     trend_noise = 8 * sitting_noise * (1 + np.sqrt(2 / len(scatter.trends)))
     # Two sittings are taken to differ as much as the two ends of one do.
     by_trend = np.maximum(_mean_square(scatter.trends @ axes) - trend_noise, 0) / 2
-    expected = np.maximum(floor, by_trend) + _mean_square(scatter.echoes @ axes) + suspected + 1e-4
+    if part == CARRIER and len(scatter.devices) >= 5:
+        # A floor that would make a whole fleet look alike, and so let any stranger in, gives way
+        # to a trend that has been clearly measured.
+        crowded = np.clip(apart / _LEAST_SPREAD_OVER_FLOOR**2, floor / 100, floor)
+        floor = np.where(by_trend > trend_noise, crowded, floor)
+    expected = np.maximum(floor, by_trend) + _mean_square(scatter.echoes @ axes)
+    expected += _SHARE_DUE_TO_CAPTURE[part] * apart + 1e-4
     count = scatter.repeat_count
     if not count:
         return expected
