@@ -141,6 +141,7 @@ def test_a_transient_at_the_start_is_measured_in_sign_and_size(rate):
     bursts = measure(np.array([row, row * transient]), rate)
     assert np.diff(column(bursts, "onset_db", rate)) == pytest.approx(-1, rel=0.15)
     assert np.diff(column(bursts, "onset_rad", rate)) == pytest.approx(0.2, rel=0.15)
+    assert np.diff(column(bursts, "droop_db", rate)) == pytest.approx(0, abs=0.05)
 
 
 def test_noise_follows_the_snr_and_the_length():

@@ -17,16 +17,16 @@ from radioprint.signals.front_end import CARRIER_OFFSET, Feature
 FEATURES = (
     Feature(CARRIER_OFFSET, 700.0, 30e3),  # Doppler alone reaches 900 Hz
     Feature("droop_db", 0.015, 0.2),
-    Feature("settle_rad", 0.01, 0.15),
-    Feature("jitter_rad", 0.003, 0.02),
     Feature("onset_db", 0.03, 0.3),
+    Feature("settle_rad", 0.01, 0.15),
     Feature("onset_rad", 0.005, 0.05),
+    Feature("jitter_rad", 0.003, 0.02),
 )
 _SHORT_US = 64
 _USUAL_SETTLING_US = 15.0
 _ONSET_US = 3.0
 
-_TIME_CONSTANTS_US = (4.0, 8.0, 15.0, 25.0, 40.0, 70.0, 150.0, 1000.0)
+_TIME_CONSTANTS_US = (15.0, 25.0, 40.0, 70.0, 150.0, 1000.0)
 _FEWEST_EXAMPLES = 16
 _LEAST_SHARE_OF_LONG = 1 / 3
 _JITTER_FLOOR_RAD = 0.2
@@ -40,7 +40,7 @@ RESIDUAL_SIZE = 2 * _BINNING.shape[1]
 
 @dataclass(frozen=True)
 class _Curve:
-    """Least squares on some terms (terms, slots), the last of which is the flaw."""
+    """Least squares on some terms (terms, slots) that end with a slow flaw and the onset."""
 
     terms: np.ndarray
     weights: np.ndarray
@@ -49,16 +49,16 @@ class _Curve:
     def of(cls, *terms: np.ndarray) -> Self:
         return cls(np.array(terms), np.linalg.pinv(terms))
 
-    def flaw(self, track: np.ndarray) -> np.ndarray:
-        return track @ self.weights[:, -1]
+    def flaws(self, track: np.ndarray) -> np.ndarray:
+        return track @ self.weights[:, -2:]
 
     def leftover(self, track: np.ndarray) -> np.ndarray:
         return track - track @ self.weights @ self.terms
 
     @property
     def variance(self) -> float:
-        """Of the flaw, for unit noise in each slot."""
-        return float(self.weights[:, -1] @ self.weights[:, -1])
+        """Of the slow flaw, for unit noise in each slot."""
+        return float(self.weights[:, -2] @ self.weights[:, -2])
 
 
 @dataclass(frozen=True)
@@ -95,23 +95,20 @@ class GainTrack:
         """Features and residual from gains (frames, microseconds) taken at `carrier_hz`."""
         amplitude, phase = _polar(gains, coherent, _SHORT_US)
         droop, settling = _droop(_SHORT_US, self.droop_us), _settling(_SHORT_US, self.settling_us)
-        swell, kick = _onsets(self.droop_us, self.settling_us)
-        amplitude_left, phase_left = swell.leftover(amplitude), kick.leftover(phase)
+        amplitude_left, phase_left = droop.leftover(amplitude), settling.leftover(phase)
         features = np.column_stack(
             [
                 carrier_hz + phase @ settling.weights[:, 1] * 1e6 / (2 * np.pi),
-                droop.flaw(amplitude),
-                settling.flaw(phase),
+                droop.flaws(amplitude),
+                settling.flaws(phase),
                 np.where(coherent, _jitter_rad(amplitude_left, phase_left), _INCOHERENT_RAD),
-                swell.flaw(amplitude),
-                kick.flaw(phase),
             ]
         )
         if self.span_us > _SHORT_US:
             whole = self._is_whole(gains)
             amplitude, phase = _polar(gains[whole], coherent[whole], self.span_us)
-            features[whole, 1] = _droop(self.span_us, self.droop_us).flaw(amplitude)
-            features[whole, 2] = _settling(self.span_us, self.settling_us).flaw(phase)
+            features[whole, 1:3] = _droop(self.span_us, self.droop_us).flaws(amplitude)
+            features[whole, 3:5] = _settling(self.span_us, self.settling_us).flaws(phase)
         return features, np.hstack([amplitude_left @ _BINNING, phase_left @ _BINNING])
 
     def added_noise(self, gains: np.ndarray) -> np.ndarray:
@@ -131,15 +128,15 @@ def _slots(span_us: int) -> np.ndarray:
 
 @cache
 def _droop(span_us: int, constant_us: float) -> _Curve:
-    """The flaw is the change in dB over the first 64 µs."""
+    """The slow flaw is the change in dB over the first 64 µs."""
     time_us = _slots(span_us) + 0.5
     change = np.expm1(-time_us / constant_us) / np.expm1(-_SHORT_US / constant_us)
-    return _Curve.of(np.ones(len(time_us)), change / _NEPER_DB)
+    return _Curve.of(np.ones(len(time_us)), change / _NEPER_DB, _onset(span_us) / _NEPER_DB)
 
 
 @cache
 def _settling(span_us: int, constant_us: float) -> _Curve:
-    """The flaw is the first phase of a usual settling that bends the first 64 µs as much."""
+    """The slow flaw is the first phase of a usual settling that bends the first 64 µs as much."""
     time_us = _slots(span_us) + 0.5
     both = np.exp(-time_us[:, None] / [constant_us, _USUAL_SETTLING_US])
     early = time_us < _SHORT_US
@@ -147,17 +144,13 @@ def _settling(span_us: int, constant_us: float) -> _Curve:
     bend, usual_bend = line.leftover(both[early].T).std(axis=1)
     # Measured from its tangent halfway, so that the second term is always the same frequency.
     tangent = np.exp(-_SHORT_US / 2 / constant_us) * (1 - (time_us - _SHORT_US / 2) / constant_us)
-    return _Curve.of(np.ones(len(time_us)), time_us, (both[:, 0] - tangent) * usual_bend / bend)
+    settling = (both[:, 0] - tangent) * usual_bend / bend
+    return _Curve.of(np.ones(len(time_us)), time_us, settling, _onset(span_us))
 
 
-@cache
-def _onsets(droop_us: float, settling_us: float) -> tuple[_Curve, _Curve]:
-    """The flaws are how far amplitude and phase start from where droop and settling put them."""
-    decay = np.exp(-_slots(_SHORT_US) / _ONSET_US)
-    return (
-        _Curve.of(*_droop(_SHORT_US, droop_us).terms, decay / _NEPER_DB),
-        _Curve.of(*_settling(_SHORT_US, settling_us).terms, decay),
-    )
+def _onset(span_us: int) -> np.ndarray:
+    """A turn-on transient that is 1 at the first pulse."""
+    return np.exp(-_slots(span_us) / _ONSET_US)
 
 
 def _polar(gains: np.ndarray, coherent: np.ndarray, span_us: int) -> tuple[np.ndarray, np.ndarray]:
