@@ -107,6 +107,11 @@ def test_a_capture_is_a_file_of_many_bursts_or_a_folder_of_single_ones(samples, 
     assert set(bursts.origin["capture"]) == {capture}
 
 
+def test_single_bursts_in_the_working_folder_are_one_capture():
+    bursts = measured(*(Recording(noise(256, seed=n), file=f"{n}.cf32") for n in range(3)))
+    assert bursts.origin["capture"].tolist() == ["."] * 3
+
+
 @pytest.mark.parametrize(
     ("marked", "own", "folder", "label"),
     [

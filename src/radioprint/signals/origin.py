@@ -26,8 +26,10 @@ def capture_of(recording: Recording, *, single_burst: bool) -> str:
     """Name the sitting: a file of many bursts, or the folder of files that hold one each."""
     if recording.capture:
         return recording.capture
-    folder = str(PurePath(recording.file).parent) if single_burst else "."
-    return recording.file if folder == "." else folder
+    in_memory = recording.file == Recording.file
+    if in_memory or not single_burst:
+        return recording.file
+    return str(PurePath(recording.file).parent)
 
 
 def with_origin(bursts: Bursts, sources: Sequence[Source]) -> Bursts:
