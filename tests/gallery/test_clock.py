@@ -30,12 +30,21 @@ def test_a_shifted_fleet_is_pointed_out(lora_gallery, lora_later, caplog):
     assert "all 6 devices heard have shifted together by +8" in caplog.text
 
 
-@pytest.mark.parametrize("ppm", [-1, 1, 5])
+@pytest.mark.parametrize("ppm", [-1, 2, 5])
 def test_a_reference_cancels_the_receivers_clock(lora_gallery, lora_later, ppm):
     expected = lora_gallery.identify(lora_later).device
     later = shifted(lora_later, ppm * ONE_PPM_HZ)
     assert np.mean(lora_gallery.identify(later).device == expected) < 0.5
     assert np.mean(lora_gallery.identify(later, reference="lora-004").device == expected) >= 0.98
+
+
+def test_a_device_that_the_shift_puts_on_0_hz_is_the_only_one_to_suffer(lora_gallery, lora_later):
+    """There its leak cannot be told from the receiver's DC, so some of its bursts are refused."""
+    plain = lora_gallery.identify(lora_later)
+    moved = lora_gallery.identify(shifted(lora_later, ONE_PPM_HZ), reference="lora-004")
+    on_dc = np.abs(plain.features["cfo_hz"] + ONE_PPM_HZ) < 60
+    assert set(plain.label[on_dc]) == set(moved.nearest[on_dc]) == {"lora-003"}
+    assert np.mean((moved.device == plain.device)[~on_dc]) >= 0.98
 
 
 def test_a_reference_that_is_not_on_the_air_is_refused(lora_gallery, lora_later):
@@ -46,7 +55,7 @@ def test_a_reference_that_is_not_on_the_air_is_refused(lora_gallery, lora_later)
 def test_a_further_capture_can_be_enrolled_through_a_reference(lora_gallery, lora_later):
     later = [
         replace(new, label=old.label)
-        for new, old in zip(shifted(lora_later, ONE_PPM_HZ), lora_later[:6], strict=False)
+        for new, old in zip(shifted(lora_later, -ONE_PPM_HZ), lora_later[:6], strict=False)
     ]
     with pytest.raises(InputError, match="--reference"):
         lora_gallery.enroll(later)

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from radioprint import Gallery, InputError
+from radioprint import Gallery, InputError, Recording
+from radioprint.fingerprints import backbones
 from radioprint.reports.outcome import outcome
 from radioprint.signals import Bursts
 from radioprint.simulate import Fleet
@@ -162,3 +163,24 @@ def test_plain_iq_is_learned_by_the_compact_experts(tmp_path):
     gallery.enroll(tones(0.3, 40), "added")
     later = np.vstack([tones(tone, 10) for tone in (0.02, -0.11, 0.3)])
     assert list(gallery.identify(later).nearest) == ["low"] * 10 + ["high"] * 10 + ["added"] * 10
+
+
+def test_the_papers_system_is_a_gallery_whose_votes_are_its_heads(tmp_path, monkeypatch):
+    # A small network stands in for ResNeXt-50, whose own shape is tested with the backbones.
+    monkeypatch.setitem(backbones.BACKBONES, "resnext50", backbones.compact)
+    rng = np.random.default_rng(0)
+    tones = np.exp(
+        2j * np.pi * (np.outer([0.02, -0.2], np.arange(256))[:, None] + rng.random((2, 60, 1)))
+    )
+    tones += 0.1 * rng.standard_normal(tones.shape)
+    gallery = Gallery.open(tmp_path / "g")
+    earlier = [
+        Recording(rows[:40].astype(np.complex64), name, label=name)
+        for rows, name in zip(tones, "ab", strict=True)
+    ]
+    gallery.enroll(earlier, signal="raw", backbone="resnext50", score="entropy", experts=3)
+    verdicts = gallery.identify(list(tones[:, 40:]))
+    assert list(verdicts.nearest) == ["a"] * 20 + ["b"] * 20
+    votes = verdicts.evidence.vectors.reshape(40, 3, 2).argmax(axis=2)
+    assert list(verdicts.agreement) == [np.bincount(each).max() for each in votes]
+    assert list(gallery.identify(list(tones[:, 40:]), pool=15).bursts) == [15, 5, 15, 5]

@@ -1,5 +1,6 @@
 """The command line: a thin layer over the Python API. Commands import their work when run."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -47,6 +48,8 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line and exit."""
+    # As `one_blas_thread`, but before NumPy loads, which also spares starting those threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with notes_and_progress():

@@ -56,7 +56,8 @@ class Experts:
         """Unit embeddings: float32 (experts, vectors, channels)."""
         if self.neck:
             return _run(self._neck_session, vectors)
-        traits = vectors[:, feature_count:].reshape(len(vectors), self.count, -1)
+        width = (vectors.shape[1] - feature_count) // self.count
+        traits = vectors[:, feature_count:].reshape(len(vectors), self.count, width)
         return unit(traits.transpose(1, 0, 2).astype(np.float32))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -28,6 +28,17 @@ def mixed_precision(device: str) -> torch.autocast:
 
 
 @contextmanager
+def one_thread() -> Iterator[None]:
+    """For small networks, which gain nothing from more and crawl when the cores are shared."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed PyTorch inside the block, and leave the caller's CPU generator as it was."""
     with torch.random.fork_rng(devices=[]):

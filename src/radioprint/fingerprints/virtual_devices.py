@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from radioprint import progress
+from radioprint.fingerprints.hardware import one_thread
 from radioprint.fingerprints.variation import Variation, gaussian_rows
 
 _POOL = 4096
@@ -46,6 +47,7 @@ class VirtualDevices:
         return centre + 0.7 * drift, centre + later_drift + noise
 
 
+@one_thread()
 def teach(
     network: nn.Module,
     logits_of: Callable[[Tensor, Tensor], Tensor],

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from radioprint.fingerprints.backbones import CosineHead, build_backbone, linear_classifier
+from radioprint.fingerprints.hardware import one_thread
 from radioprint.fingerprints.networks import TRAITS, to_onnx
 from radioprint.fingerprints.recipe import Recipe, train_experts
 from radioprint.fingerprints.training_set import TrainingSet, with_echo
@@ -32,6 +33,7 @@ def train_paper(
     return tuple(graphs), residual[rng.integers(len(residual), size=_VIRTUAL_EXAMPLES)]
 
 
+@one_thread()
 def train_compact(
     data: TrainingSet, seeds: Sequence[int], device: str, rng: np.random.Generator
 ) -> tuple[tuple[bytes, ...], np.ndarray]:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from radioprint.errors import InputError
 from radioprint.fingerprints.csil import GrowthRecipe, Heads, consolidated, grow
+from radioprint.fingerprints.hardware import one_thread
 from radioprint.fingerprints.networks import Neck
 from radioprint.gallery.population import Population
 from radioprint.gallery.records import Device
@@ -31,6 +32,7 @@ _FEWEST_ROWS = 3072
 _SAMPLED = slice(None, None, 8)  # importances need all their rows in memory at once
 
 
+@one_thread()
 def grow_channels(
     state: State, devices: Mapping[str, Device], new_vectors: Mapping[str, np.ndarray]
 ) -> tuple[State, dict[str, Device]]:

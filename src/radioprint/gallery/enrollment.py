@@ -19,6 +19,7 @@ from radioprint.gallery.separation import CONFUSABLE, Neighbour, closest_pairs
 from radioprint.gallery.settings import Method
 from radioprint.gallery.store import State, Store
 from radioprint.signals import Bursts, FrontEnd
+from radioprint.threads import one_blas_thread
 
 logger = logging.getLogger(__name__)
 
@@ -80,14 +81,16 @@ def founded(
     front_end: FrontEnd, arrivals: Sequence[Arrival], examples: Bursts, method: Method, device: str
 ) -> tuple[State, list[Device]]:
     """The state and records of a new gallery, in memory."""
-    experts, devices = found(front_end, arrivals, examples, method, device)
+    with one_blas_thread():
+        experts, devices = found(front_end, arrivals, examples, method, device)
     return _grown(State(front_end, method, experts, None), devices, arrivals)
 
 
 def refitted(state: State, devices: Mapping[str, Device]) -> State:
     """The state with its model worked out anew from these records."""
     records = list(devices.values())
-    model = Model.fit(records, state.front_end.features, state.experts) if records else None
+    with one_blas_thread():
+        model = Model.fit(records, state.front_end.features, state.experts) if records else None
     return replace(state, model=model)
 
 

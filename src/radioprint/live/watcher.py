@@ -25,6 +25,7 @@ from radioprint.live.status import iso_time
 from radioprint.recordings import Recording
 from radioprint.recordings.sample_types import sample_type
 from radioprint.signals import FrontEnd, nothing_found, tuning_of
+from radioprint.threads import one_blas_thread
 from radioprint.units import Hertz, parse_hertz
 
 if TYPE_CHECKING:
@@ -144,7 +145,7 @@ class Watch:
         self.close()
 
     def __iter__(self) -> Iterator[Output]:
-        with self:
+        with self, one_blas_thread():
             for output in self._outputs():
                 if self._publisher and isinstance(output, Alert):
                     self._publisher.publish_alert(output.row())

@@ -49,13 +49,16 @@ def read(
     )
     parts: list[InputFile | Recording] = []
     strays: list[InputFile] = []
-    for one in _listed(source):
+    sources = _listed(source)
+    for number, one in enumerate(sources):
         if isinstance(one, str | os.PathLike):
             files, passed_over = _files_at(one, options)
             parts += files
             strays += passed_over
         else:
-            parts.append(_in_memory(one, options))
+            parts.append(
+                _in_memory(one, f"array {number}" if len(sources) > 1 else "array", options)
+            )
     found, companions = _read_files(parts)
     note_strays([file for file in strays if file.location not in companions])
     recordings = [recording for each in found for recording in each]
@@ -79,14 +82,14 @@ def _listed(source: Source) -> list:
     return sources
 
 
-def _in_memory(source: object, options: ReadOptions) -> Recording:
+def _in_memory(source: object, name: str, options: ReadOptions) -> Recording:
     if isinstance(source, Recording):
         return _with_flags(source, options)
     if not hasattr(source, "__array__"):
         raise InputError(f"cannot read a {type(source).__name__}; pass a path or a NumPy array")
     array = np.asarray(source).view()
     array.flags.writeable = False  # slices may be views, and the array is the caller's
-    return InputFile("array", "", "", options).recording(samples_of(array, "the array"))
+    return InputFile(name, "", "", options).recording(samples_of(array, "the array"))
 
 
 def _with_flags(recording: Recording, options: ReadOptions) -> Recording:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from radioprint.signals.bursts import Bursts
+from radioprint.threads import one_blas_thread
 
 _WORKERS = min(os.cpu_count() or 1, 4)
 
@@ -31,7 +32,7 @@ def run_ahead(jobs: Iterator[Job]) -> Iterator[tuple[Bursts, int]]:
         job, future = running.popleft()
         return job.finish(future.result()), job.samples
 
-    with ThreadPoolExecutor(_WORKERS) as pool, ThreadPoolExecutor(1) as lane:
+    with one_blas_thread(), ThreadPoolExecutor(_WORKERS) as pool, ThreadPoolExecutor(1) as lane:
         for job in jobs:
             running.append((job, (lane if job.in_turn else pool).submit(job.work)))
             if len(running) > _WORKERS:

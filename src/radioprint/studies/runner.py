@@ -16,7 +16,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from radioprint import progress
-from radioprint.fingerprints.hardware import choose_device
+from radioprint.fingerprints.hardware import choose_device, one_thread
 from radioprint.reports.page import Section, write_page
 from radioprint.studies.job import Job, Keys, Result
 
@@ -90,13 +90,9 @@ class Runner:
 
 
 def _attempt(_key: str, _function: Callable[..., Result], **arguments: Any) -> tuple[str, Result]:
-    threads, started = torch.get_num_threads(), time.perf_counter()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1), progress.displayed_by(progress.unseen):
-            result = _function(**arguments)
-    finally:
-        torch.set_num_threads(threads)
+    started = time.perf_counter()
+    with one_thread(), threadpool_limits(1), progress.displayed_by(progress.unseen):
+        result = _function(**arguments)
     return _key, {"seconds": time.perf_counter() - started} | result
 
 
