@@ -6,6 +6,7 @@ python -m benchmarks.real_lora [WIRED AIR]
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import radioprint
 from benchmarks.common import OUTCOME_HEADER, outcome_cells, print_table, temporary_gallery
@@ -14,7 +15,7 @@ from radioprint.reports.outcome import outcome
 from radioprint.simulate import Flaw, Fleet
 from radioprint.simulate.lora import LoRaTransmitter
 
-DEVICES, STRANGERS, BURSTS = 20, 20, 30
+DEVICES, STRANGERS, BURSTS, FLEETS = 20, 20, 30, 4
 
 
 @dataclass(frozen=True)
@@ -54,18 +55,20 @@ def drift_rows() -> Iterator[list[object]]:
         "Every flaw, ten times": Fleet(Drifting(), drift=10),
     }
     for name, fleet in fleets.items():
-        later = fleet.captures(range(DEVICES + STRANGERS), range(3, 8), 6)
         for days in (3, 1):
-            with temporary_gallery() as gallery:
-                gallery.enroll(fleet.captures(range(DEVICES), range(days), BURSTS), signal="lora")
-                yield [
-                    name,
-                    days,
-                    *outcome_cells(outcome(gallery.identify(later), gallery.devices)),
-                ]
+            runs = [later_days(replace(fleet, seed=seed), days) for seed in range(FLEETS)]
+            means = {share: fmean(run[share] for run in runs) for share in runs[0]}
+            yield [name, days, *outcome_cells(means), f"{min(run['named'] for run in runs):.1%}"]
+
+
+def later_days(fleet: Fleet, days_enrolled: int) -> dict[str, float]:
+    with temporary_gallery() as gallery:
+        gallery.enroll(fleet.captures(range(DEVICES), range(days_enrolled), BURSTS), signal="lora")
+        later = fleet.captures(range(DEVICES + STRANGERS), range(3, 8), 6)
+        return outcome(gallery.identify(later), gallery.devices)
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
         real(*sys.argv[1:])
-    print_table(("Simulated drift", "Days enrolled", *OUTCOME_HEADER), drift_rows())
+    print_table(("Simulated drift", "Days enrolled", *OUTCOME_HEADER, "Named, worst"), drift_rows())

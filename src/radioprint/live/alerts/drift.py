@@ -12,6 +12,7 @@ _MARGIN_SPENT = 0.4
 # Every device wanders a little from day to day and comes back. The fleet shares one budget for
 # warnings about that, so a large fleet needs a longer step, or the same one on several days.
 _NEEDLESS_WARNINGS_A_DAY = 0.05
+_LOOKS_A_DAY = 3
 _MOST_DAYS = 5
 _SAME_DAY_S, _NEXT_DAY_S = 18 * 3600.0, 42 * 3600.0
 
@@ -31,7 +32,9 @@ class DriftWatch:
         self._marginal_days: defaultdict[int, deque[tuple[float, Evidence]]] = defaultdict(
             lambda: deque(maxlen=_MOST_DAYS)
         )
-        chance = _NEEDLESS_WARNINGS_A_DAY / len(numbers)
+        # Each device has a chance on each axis, and with every pool that it sends.
+        chances = _LOOKS_A_DAY * bars.model.scorer.centres.size
+        chance = _NEEDLESS_WARNINGS_A_DAY / chances
         self._unusual = NormalDist().inv_cdf(1 - chance / 2)
 
     def warns(self, pooled: Evidence, device: int, time: float) -> bool:
