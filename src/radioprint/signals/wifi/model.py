@@ -81,7 +81,7 @@ class Model:
         return self.stretch.stop - SEAM.stop >= SYMBOL
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=40)
 def model(begin: int, end: int, reach: tuple[int, int]) -> Model:
     """The model of samples `begin` to `end` of the preamble."""
     delays = np.arange(reach[0] * _OVERSAMPLING, reach[1] * _OVERSAMPLING + 1)
