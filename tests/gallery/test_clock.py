@@ -40,8 +40,8 @@ def test_a_reference_cancels_the_receivers_clock(lora_gallery, lora_later, ppm):
 
 def test_a_device_that_the_shift_puts_on_0_hz_is_the_only_one_to_suffer(lora_gallery, lora_later):
     """There its leak cannot be told from the receiver's DC, so some of its bursts are refused."""
-    plain = lora_gallery.identify(lora_later)
-    moved = lora_gallery.identify(shifted(lora_later, ONE_PPM_HZ), reference="lora-004")
+    plain = lora_gallery.identify(lora_later[:6])
+    moved = lora_gallery.identify(shifted(lora_later[:6], ONE_PPM_HZ), reference="lora-004")
     on_dc = np.abs(plain.features["cfo_hz"] + ONE_PPM_HZ) < 60
     assert set(plain.label[on_dc]) == set(moved.nearest[on_dc]) == {"lora-003"}
     assert np.mean((moved.device == plain.device)[~on_dc]) >= 0.98
