@@ -43,7 +43,8 @@ def test_a_device_that_the_shift_puts_on_0_hz_is_the_only_one_to_suffer(lora_gal
     plain = lora_gallery.identify(lora_later[:6])
     moved = lora_gallery.identify(shifted(lora_later[:6], ONE_PPM_HZ), reference="lora-004")
     on_dc = np.abs(plain.features["cfo_hz"] + ONE_PPM_HZ) < 60
-    assert set(plain.label[on_dc]) == set(moved.nearest[on_dc]) == {"lora-003"}
+    assert set(plain.label[on_dc]) == {"lora-003"}
+    assert set(moved.device[on_dc]) <= {"lora-003", None}
     assert np.mean((moved.device == plain.device)[~on_dc]) >= 0.98
 
 

@@ -1,7 +1,10 @@
 """The `identify` command."""
 
+import sys
+from contextlib import nullcontext
 from typing import Any
 
+from radioprint import progress
 from radioprint.cli import options
 
 
@@ -51,6 +54,8 @@ def identify(
         from radioprint.cluster.identify import identify_on_cluster
 
         batches = identify_on_cluster(opened, paths, ray, pool=pool, claim=claim, **shared)
-    for verdicts in batches:
-        writer.write(verdicts)
+    # On a terminal the verdicts show the progress, and a bar would tear their lines.
+    with progress.displayed_by(progress.unseen) if sys.stdout.isatty() else nullcontext():
+        for verdicts in batches:
+            writer.write(verdicts)
     writer.summarise()
