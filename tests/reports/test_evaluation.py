@@ -12,7 +12,7 @@ from radioprint.reports.trust import report_on
 @pytest.fixture(scope="module")
 def evaluated(lora_fleet, tmp_path_factory):
     report = tmp_path_factory.mktemp("report") / "report.html"
-    newest_first = lora_fleet.captures(range(6), [2, 0, 1], 16)
+    newest_first = lora_fleet.captures(range(16), [2, 0, 1], 16)
     recordings = [
         replace(each, label=each.label.replace("000", "<script>x")) for each in newest_first
     ]

@@ -125,6 +125,9 @@ def _outcome(
     for name, sent in identities.items():
         if len(sent) > 1:
             logger.warning("%r holds bursts of %d identities; is it one radio?", name, len(sent))
+    method = state.method
+    if method.score != "fused" and state.model and min(len(state.model.names), method.experts) < 2:
+        logger.warning("votes are unanimous with one device or expert, so no stranger is rejected")
     pairs = closest_pairs(state.model, list(added)) if state.model else []
     confusable = [pair for pair in pairs if pair.confusion > CONFUSABLE]
     return Enrollment(dict(added), left_out, repeated, confusable)

@@ -120,7 +120,7 @@ def is_signal(iq: np.ndarray, *, lenient: bool = False) -> bool:
 
 def power_of(iq: np.ndarray) -> np.ndarray:
     """The squared magnitude."""
-    return iq.real**2 + iq.imag**2
+    return np.square(np.abs(iq))
 
 
 def step_up(power: np.ndarray, threshold: float) -> int:

@@ -1,7 +1,6 @@
 """From recordings to measured bursts: in input order, in flat memory and on every core."""
 
 import logging
-import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -55,7 +54,9 @@ def read_bursts(
     _refuse_unusable(recordings, front_end)
     reader = _Reader(recordings, front_end, with_samples, clipping or ClippingWatch())
     empty = True
-    with progress.task("Measuring bursts", sum(map(_size, recordings))) as advance:
+    with progress.task(
+        "Measuring bursts", sum(each.sample_count for each in recordings)
+    ) as advance:
         for bursts in _in_batches(run_ahead(reader.jobs()), advance):
             empty = empty and not bursts.usable.any()
             yield bursts
@@ -176,7 +177,7 @@ class _Reader:
         if self._with_samples:
             cuts = cut_out(bursts, stretch, self._front_end, tuning)
             bursts = replace(bursts, origin={"samples": object_column(cuts)})
-        single = len(bursts) == 1 and _size(recording) <= BATCH_SAMPLES
+        single = len(bursts) == 1 and recording.sample_count <= BATCH_SAMPLES
         capture = self._capture(recording, single and len(recording.annotations) <= 1)
         source = Source(recording, tuning.sample_rate_hz, capture, [stretch.label] * len(bursts))
         return with_origin(bursts, [source])
@@ -187,10 +188,6 @@ def _as_recorded(recording: Recording, front_end: FrontEnd) -> Recording:
         return as_recorded(recording, front_end, tuning_of(recording, front_end))
 
 
-def _size(recording: Recording) -> int:
-    return math.prod(recording.samples.shape)
-
-
 def _refuse_unusable(recordings: list[Recording], front_end: FrontEnd) -> None:
     """A dead file of one burst among sound ones is skipped; any larger one is an error."""
     require_short_rows(recordings)
@@ -198,7 +195,7 @@ def _refuse_unusable(recordings: list[Recording], front_end: FrontEnd) -> None:
     for _, group in groupby(recordings, lambda each: each.file):
         first, *others = group
         rows = first.samples.shape[0] if len(first.samples.shape) == 2 else 1
-        if rows > 1 or _size(first) > front_end.longest_cut(tuning_of(first, front_end)):
+        if rows > 1 or first.sample_count > front_end.longest_cut(tuning_of(first, front_end)):
             require_signal([first, *others])
 
 

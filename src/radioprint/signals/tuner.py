@@ -5,15 +5,20 @@ from fractions import Fraction
 import numpy as np
 
 
+def phasor(cycles: np.ndarray) -> np.ndarray:
+    """exp(2 pi j cycles) as complex64, several times faster than `numpy.exp`."""
+    angle = (cycles - np.rint(cycles)).astype(np.float32, copy=False) * np.float32(2 * np.pi)
+    turned = np.empty(angle.shape, np.complex64)
+    turned.real, turned.imag = np.cos(angle), np.sin(angle)
+    return turned
+
+
 def mix_down(iq: np.ndarray, offset_hz: float | np.ndarray, sample_rate_hz: float) -> np.ndarray:
     """Shift a carrier at +offset_hz to 0 Hz. iq: (..., n); offset_hz: one value, or one a row."""
     if not np.any(offset_hz):
         return iq
     cycles = np.asarray(offset_hz)[..., None] / sample_rate_hz * np.arange(iq.shape[-1])
-    angle = (2 * np.pi * (np.rint(cycles) - cycles)).astype(np.float32)
-    oscillator = np.empty(angle.shape, np.complex64)
-    oscillator.real, oscillator.imag = np.cos(angle), np.sin(angle)
-    return iq * oscillator
+    return iq * phasor(-cycles)
 
 
 def rate_ratio(from_hz: float, to_hz: float) -> Fraction:

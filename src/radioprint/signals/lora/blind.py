@@ -10,17 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from radioprint.signals.energy import power_of
 from radioprint.signals.lora.baseband import Baseband
-from radioprint.signals.lora.chirp import (
-    centred,
-    dechirp,
-    phasor,
-    pick,
-    power,
-    running_sum,
-    upchirp,
-)
+from radioprint.signals.lora.chirp import centred, dechirp, pick, running_sum, upchirp
 from radioprint.signals.lora.lock import SYMBOLS, Lock, Sweeps
+from radioprint.signals.tuner import phasor
 
 _TRIAL_STARTS = 8
 _TRIAL_TURNS = np.arange(-14, 15) / 40
@@ -35,7 +29,7 @@ _SEARCHED_SYMBOLS = 18
 
 def rising_edge(baseband: Baseband, chips: int) -> np.ndarray:
     """The chip at which each row's power rises; 0 unless a silence plainly comes first."""
-    heard = power(baseband.recorded[:, 0])
+    heard = power_of(baseband.recorded[:, 0])
     blocks = heard[:, : baseband.length // chips * chips].reshape(len(heard), -1, chips)
     means = blocks.mean(axis=2)
     level = running_sum(means, 4).max(axis=1, keepdims=True) / 4 + 1e-30
@@ -121,7 +115,7 @@ def _common_fraction(spectra: np.ndarray) -> np.ndarray:
     top = np.abs(spectra).argmax(axis=2)
     below, middle, above = (pick(spectra, top + step) for step in (-1, 0, 1))
     fractions = ((below - above) / (2 * middle - below - above + 1e-30)).real
-    return np.angle((power(middle) * phasor(fractions)).sum(axis=1)) / (2 * np.pi)
+    return np.angle((power_of(middle) * phasor(fractions)).sum(axis=1)) / (2 * np.pi)
 
 
 def _wrap_support(baseband: Baseband, lock: Lock) -> np.ndarray:
@@ -134,7 +128,7 @@ def _wrap_support(baseband: Baseband, lock: Lock) -> np.ndarray:
     reach = lock.chips // 4
     sweeps = Sweeps(baseband, lock, at=lock.starts + 0.5)
     weights = sweeps.gains.conj() * sweeps.present
-    weights /= power(weights).sum(axis=1, keepdims=True) + 1e-30
+    weights /= power_of(weights).sum(axis=1, keepdims=True) + 1e-30
     ratio = sweeps.ratio * weights[..., None]
     turn = phasor(sweeps.lateness)[..., None]
     later = (ratio[..., :reach] * (turn.conj() - 1)).real.sum(axis=1).cumsum(axis=1)

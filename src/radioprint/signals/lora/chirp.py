@@ -9,6 +9,8 @@ from functools import cache
 
 import numpy as np
 
+from radioprint.signals.tuner import phasor
+
 SPREADING_FACTORS = range(7, 13)
 BANDWIDTHS_HZ = (125e3, 250e3, 500e3)
 SYNC_SYMBOLS = 2
@@ -59,14 +61,6 @@ def sweep_cycles(position: np.ndarray, chips: int) -> np.ndarray:
     return position * (position - chips) / (2 * chips)
 
 
-def phasor(cycles: np.ndarray) -> np.ndarray:
-    """exp(2 pi j cycles) as complex64, several times faster than `numpy.exp`."""
-    angle = (cycles - np.rint(cycles)).astype(np.float32, copy=False) * np.float32(2 * np.pi)
-    turned = np.empty(angle.shape, np.complex64)
-    turned.real, turned.imag = np.cos(angle), np.sin(angle)
-    return turned
-
-
 def ramp(cycles_per_step: np.ndarray, steps: int, first: np.ndarray | float = 0.0) -> np.ndarray:
     """A tone for each frequency and `first` phase, along a new axis of a multiple of 16 steps."""
     frequency = cycles_per_step[..., None]
@@ -97,11 +91,6 @@ def fade(values: np.ndarray, whole_to: float, nil_from: float) -> np.ndarray:
     """A window that is 1 near 0 and falls smoothly on either side."""
     slope = np.clip((np.abs(values) - whole_to) / (nil_from - whole_to), 0, 1)
     return np.cos(np.pi / 2 * slope, dtype=np.float32) ** 2
-
-
-def power(iq: np.ndarray) -> np.ndarray:
-    """The squared magnitude."""
-    return np.square(np.abs(iq))
 
 
 def centred(value: np.ndarray, period: float | np.ndarray) -> np.ndarray:

@@ -11,8 +11,10 @@ from math import ceil, log
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from radioprint.signals.energy import power_of
 from radioprint.signals.lora.baseband import fast_length
-from radioprint.signals.lora.chirp import Chirp, centred, phasor, power
+from radioprint.signals.lora.chirp import Chirp, centred
+from radioprint.signals.tuner import phasor
 
 _LOOKS = 3
 _THRESHOLD = 8.0
@@ -80,7 +82,7 @@ class Detector:
     def _spectra(self, iq: np.ndarray, starts: np.ndarray) -> np.ndarray:
         windows = sliding_window_view(iq, len(self._reference))[starts]
         windows *= self._reference
-        return power(np.fft.fft(windows, self._size, norm="forward"))
+        return power_of(np.fft.fft(windows, self._size, norm="forward"))
 
     def _paired(self, tones: np.ndarray) -> np.ndarray:
         if self._apart == self._size:  # at one sample a chip the two tones are one

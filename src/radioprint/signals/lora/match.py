@@ -6,8 +6,9 @@ from math import log
 
 import numpy as np
 
-from radioprint.signals.lora.chirp import phasor, power
+from radioprint.signals.energy import power_of
 from radioprint.signals.lora.lock import Sweeps, taper
+from radioprint.signals.tuner import phasor
 
 LEAST_SYMBOLS = 4
 
@@ -32,11 +33,11 @@ def match_of(sweeps: Sweeps) -> Match:
     little of one, it is some other signal, or LoRa at another rate than the stated one.
     """
     weights, weight = taper(sweeps.lock.chips), sweeps.mean(sweeps.weight) + 1e-30
-    heard = power(sweeps.ratio)
+    heard = power_of(sweeps.ratio)
     total = sweeps.mean(heard @ weights) / weight + 1e-30
     kurtosis = sweeps.mean(np.square(heard) @ weights) / weight / total / total
     steady = np.sqrt((2 - kurtosis).clip(0))  # the share of the power that is not noise
-    signal = power(sweeps.mean(sweeps.gains))
+    signal = power_of(sweeps.mean(sweeps.gains))
     share = signal / total
 
     fitting = (steady < 0.75) | (share > 0.75 * steady)
@@ -53,7 +54,7 @@ def _over_noise(sweeps: Sweeps, signal: np.ndarray, total: np.ndarray) -> np.nda
     Short or narrow signals fill only some bins, so the bins near the peak have a say too.
     """
     chips, count = sweeps.lock.chips, np.maximum(sweeps.present.sum(axis=1), 1)
-    nearby = sweeps.mean(power(sweeps.ratio @ _nearby_bins(chips)).mean(axis=2))
+    nearby = sweeps.mean(power_of(sweeps.ratio @ _nearby_bins(chips)).mean(axis=2))
     floor = np.maximum(total, 0.8 * nearby) / chips
     return signal > floor * (2 + np.where(sweeps.lock.repeats, 0, log(chips)) + 50 / count)
 

@@ -9,8 +9,9 @@ from math import log
 
 import numpy as np
 
+from radioprint.signals.energy import power_of
 from radioprint.signals.lora.baseband import Baseband
-from radioprint.signals.lora.chirp import SYNC_SYMBOLS, centred, dechirp, pick, power, running_sum
+from radioprint.signals.lora.chirp import SYNC_SYMBOLS, centred, dechirp, pick, running_sum
 from radioprint.signals.lora.lock import SYMBOLS, Lock
 
 _LEAST_UPCHIRPS = 4
@@ -32,7 +33,7 @@ def find_preambles(baseband: Baseband, chips: int) -> Preambles:
     count = baseband.length // chips + 2
     grid = _grid_on_upchirps(baseband, chips)
     windows = baseband.symbols(grid, count, chips)
-    first, found = _find_delimiter(power(dechirp(windows)), power(dechirp(windows.conj())))
+    first, found = _find_delimiter(power_of(dechirp(windows)), power_of(dechirp(windows.conj())))
     rows = np.arange(len(baseband))[:, None]
     ups = windows[rows, first[:, None] - SYNC_SYMBOLS + np.arange(-_LEAST_UPCHIRPS, 0)]
     downs = windows[rows, first[:, None] + np.arange(2)]
@@ -76,7 +77,7 @@ def _turn_per_symbol(spectra: np.ndarray) -> np.ndarray:
 
 def _peak(spectra: np.ndarray) -> np.ndarray:
     """Where each row's spectra peak, to a fraction of a bin."""
-    total = power(spectra).sum(axis=1)
+    total = power_of(spectra).sum(axis=1)
     top = total.argmax(axis=1)
     below, middle, above = (np.sqrt(pick(total, top + step)) for step in (-1, 0, 1))
     side = np.maximum(below, above)

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from radioprint.signals.lora.chirp import phasor, power
+from radioprint.signals.energy import power_of
 from radioprint.signals.lora.faults import channel_shapes, fit_faults
 from radioprint.signals.lora.lock import SYMBOLS, Sweeps, sweep_frequency, taper
+from radioprint.signals.tuner import phasor
 
 PROFILE_POINTS = 32
 _LINE_POINTS = 2 * SYMBOLS
@@ -57,7 +58,7 @@ def _stray_power(sweeps: Sweeps, error: np.ndarray) -> np.ndarray:
     line = error * sweeps.undo.conj()
     line *= phasor(np.angle(sweeps.gains) / (2 * np.pi))[..., None]
     line *= taper(chips) / taper(chips).mean()
-    spectrum = power(np.fft.fft(sweeps.in_time_order(line).reshape(rows, -1), norm="forward"))
+    spectrum = power_of(np.fft.fft(sweeps.in_time_order(line).reshape(rows, -1), norm="forward"))
     halves = spectrum.reshape(rows, -1, _LINE_POINTS // 2) @ np.ones(_LINE_POINTS // 2, np.float32)
     bands = halves + np.roll(halves, 1, axis=1)
     return (bands.max(axis=1) - 10 * bands.mean(axis=1)).clip(0)
@@ -67,7 +68,7 @@ def _typical_power(noise: np.ndarray, used: np.ndarray) -> np.ndarray:
     """The power of Gaussian noise in mid-sweep, from its mean logarithm, which spikes spare."""
     middle = slice(noise.shape[2] // 4, -noise.shape[2] // 4)
     used = used[..., middle]
-    logarithm = (np.log(power(noise[..., middle]) + np.float32(1e-12)) * used).sum(axis=(1, 2))
+    logarithm = (np.log(power_of(noise[..., middle]) + np.float32(1e-12)) * used).sum(axis=(1, 2))
     return np.exp(logarithm / np.maximum(used.sum(axis=(1, 2)), 1) + np.euler_gamma)
 
 
