@@ -17,11 +17,9 @@ class VerdictWriter:
     """Writes a table, JSON lines or CSV, with one header however many batches follow."""
 
     def __init__(self, output_format: str) -> None:
-        formats = {"table": self._table, "jsonl": write_json_lines, "csv": self._csv}
-        self._write_rows = formats[output_format]
+        self._write = {"table": self._table, "jsonl": self._jsonl, "csv": self._csv}[output_format]
         self._for_people = output_format == "table"
         self._feature_names: list[str] | None = None
-        self._latest_features: list[str] = []
         self._name_width = 0
         self._counts: Counter[str] = Counter()
 
@@ -33,24 +31,27 @@ class VerdictWriter:
         kinds = verdicts.device, unknown, verdicts.spoofed, verdicts.skipped
         for name, column in zip(("named", "unknown", "spoofed", "skipped"), kinds, strict=True):
             self._counts[name] += int(np.count_nonzero(column))
-        self._latest_features = list(verdicts.features)
-        self._write_rows(verdicts.rows())
+        self._write(verdicts)
 
     def summarise(self) -> None:
         """Below a table, say how the verdicts add up."""
         if self._for_people and self._counts:
             note(", ".join(f"{count} {kind}" for kind, count in self._counts.items() if count))
 
-    def _csv(self, rows: list[dict[str, Any]]) -> None:
+    def _jsonl(self, verdicts: Verdicts) -> None:
+        write_json_lines(verdicts.rows())
+
+    def _csv(self, verdicts: Verdicts) -> None:
+        rows = verdicts.rows()
         fields = [name for name in rows[0] if name not in ("features", "skipped")] + ["skipped"]
         if self._feature_names is None:
-            self._feature_names = self._latest_features
+            self._feature_names = list(verdicts.features)
             write_csv([fields + self._feature_names])
         names = self._feature_names
         write_csv([*map(row.get, fields), *map(row["features"].get, names)] for row in rows)
 
-    def _table(self, rows: list[dict[str, Any]]) -> None:
-        lines = [_table_cells(row) for row in rows]
+    def _table(self, verdicts: Verdicts) -> None:
+        lines = [_table_cells(row) for row in verdicts.rows()]
         if not self._name_width:
             self._name_width = max(7, *(len(line[1]) for line in lines))
             lines.insert(0, ("device", "nearest", "score", "votes", "claim", "start", "file"))

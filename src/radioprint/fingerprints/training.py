@@ -13,7 +13,7 @@ from radioprint.fingerprints.hardware import choose_device
 from radioprint.fingerprints.moments import discriminant_axes, second_moment
 from radioprint.fingerprints.networks import Neck, ProfileTrunk, to_onnx
 from radioprint.fingerprints.training_set import TrainingSet
-from radioprint.fingerprints.variation import Variation, gaussian_rows
+from radioprint.fingerprints.variation import Variation, drift_floor, gaussian_rows
 from radioprint.fingerprints.virtual_devices import VirtualDevices, teach
 
 _TRUNK_AXES = 64
@@ -80,8 +80,7 @@ def _train_profile_trunk(
 
 def _train_neck(data: TrainingSet, experts: Experts, seeds: Sequence[int], device: str) -> Neck:
     features = data.front_end.features
-    floor = np.zeros(experts.virtual_shifts.shape[1])
-    floor[: len(features)] = [feature.drift for feature in features]
+    floor = drift_floor(features, experts.virtual_shifts.shape[1])
     variation = Variation.of(
         experts.vectors(data.bursts),
         data.device,

@@ -1,5 +1,6 @@
 """How an enrollment's rows vary with device, capture and noise: the source of augmentation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,6 +13,7 @@ from radioprint.fingerprints.moments import (
     winsorised,
 )
 from radioprint.grouping import rows_by_value
+from radioprint.signals import Feature
 
 PRIOR_DEVICES = 3
 """How many real devices the prior's virtual ones count for."""
@@ -70,6 +72,13 @@ class Variation:
             drift=axes.T @ self.drift @ axes,
             noise=axes.T @ self.noise @ axes,
         )
+
+
+def drift_floor(features: Sequence[Feature], size: int) -> np.ndarray:
+    """The least drift of each column of a vector; physics sets none for the traits."""
+    floor = np.zeros(size)
+    floor[: len(features)] = [feature.drift for feature in features]
+    return floor
 
 
 def gaussian_rows(covariance: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

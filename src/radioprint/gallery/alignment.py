@@ -36,7 +36,9 @@ def common_shift(model: Model, bursts: Bursts, reference: int | None = None) -> 
     totals = np.array([np.maximum(matches.scores(guess).max(axis=1), 0).sum() for guess in guesses])
     # Between like explanations, believe that nothing has moved, and then that the user's
     # reference is on the air.
-    belief = np.array([1.2 if reference in matches.heard(each) else 1.0 for each in guesses])
+    belief = np.ones(len(guesses))
+    if reference is not None:
+        belief[[reference in matches.heard(each) for each in guesses]] = 1.2
     belief[-1] = 1.0 if vouched_for.any() else 1.6
     best = guesses[(belief * totals).argmax()]
     by_device = matches.by_device(best)

@@ -49,11 +49,7 @@ class Gallery:
     def refresh(self) -> bool:
         """Read the file again if it has changed, and say whether; an error changes nothing."""
         with transaction(self.path) as connection:
-            store = Store(connection)
-            if self._state and self._state.revision == store.revision():
-                return False
-            self._state = store.state()
-        return True
+            return self._catch_up(Store(connection))
 
     @property
     def state(self) -> State:
@@ -84,7 +80,7 @@ class Gallery:
         """What is stored of every device, by name."""
         with transaction(self.path) as connection:
             store = Store(connection)
-            self._state = store.state()
+            self._catch_up(store)
             return [device for _, device in sorted(store.devices().items())]
 
     def list(self) -> Listing:
@@ -143,7 +139,7 @@ class Gallery:
                 return done
             except CreatedMeanwhileError:
                 self.refresh()
-        self.state.method.changed(options)
+        self.state.method.changed(options)  # refuses unfit options before the long work
         front_end = self.front_end
         bursts = take_in(recordings, self.reading_as(signal, sf, bandwidth), name).bursts
         if reference is not None:
@@ -248,6 +244,12 @@ class Gallery:
     ) -> FrontEnd:
         """The gallery's front end, after checking that the user's options agree with it."""
         return front_ends.as_stated(self.path, self.front_end, signal, sf=sf, bandwidth=bandwidth)
+
+    def _catch_up(self, store: Store) -> bool:
+        if self._state and self._state.revision == store.revision():
+            return False
+        self._state = store.state()
+        return True
 
     def _checked(self, claim: str | None) -> str | None:
         if claim is not None and claim not in self.model.identities:

@@ -8,6 +8,7 @@ import numpy as np
 
 from radioprint.fingerprints.experts import Experts
 from radioprint.fingerprints.moments import deviations, winsorised
+from radioprint.fingerprints.variation import drift_floor
 from radioprint.gallery.records import Device
 from radioprint.signals import Feature
 
@@ -47,8 +48,6 @@ class Scatter:
         kept = [c.kept for device in devices for c in device.captures[-_LATEST_CAPTURES:]]
         if all(len(each) < 2 for each in kept):
             kept = [np.vstack([capture.kept for capture in each.captures]) for each in devices]
-        floor = np.zeros(centres.shape[1])
-        floor[: len(features)] = [feature.drift for feature in features]
         return cls(
             centre=centres.mean(axis=0),
             devices=deviations(centres),
@@ -61,7 +60,7 @@ class Scatter:
             per_device=float(np.mean([1 / len(history) for history in histories])),
             echoes=_tamed(experts.echo_shifts),
             virtual=experts.virtual_shifts,
-            floor=floor,
+            floor=drift_floor(features, centres.shape[1]),
         )
 
 

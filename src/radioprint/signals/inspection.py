@@ -5,7 +5,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import PurePath
 from typing import Any
@@ -18,6 +17,7 @@ from radioprint.signals.guessing import guess_signal
 from radioprint.signals.reading import read_bursts
 from radioprint.signals.screening import ClippingWatch, require_signal
 from radioprint.signals.settings import choose_front_end
+from radioprint.text import iso_time
 from radioprint.units import Hertz
 
 logger = logging.getLogger(__name__)
@@ -143,8 +143,7 @@ def _describe(
 ) -> Inspection:
     first = recordings[0]
     shapes = [each.samples.shape for each in recordings]
-    samples = sum(map(math.prod, shapes))
-    began = None if first.start_time is None else datetime.fromtimestamp(first.start_time, UTC)
+    samples = sum(each.sample_count for each in recordings)
     settings = asdict(front_end) if front_end else {}
     return Inspection(
         file=place,
@@ -152,7 +151,7 @@ def _describe(
         sample_type=first.sample_type,
         sample_rate_hz=first.sample_rate_hz,
         frequency_hz=first.frequency_hz,
-        time=began.isoformat().replace("+00:00", "Z") if began else None,
+        time=None if first.start_time is None else iso_time(first.start_time),
         samples=samples,
         duration_s=samples / first.sample_rate_hz if first.sample_rate_hz else None,
         rows=sum(shape[0] for shape in shapes if len(shape) == 2) or None,
