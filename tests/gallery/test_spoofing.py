@@ -1,8 +1,10 @@
+import threading
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import radioprint
 from radioprint import Gallery
 from radioprint.simulate import Fleet
 
@@ -63,3 +65,21 @@ def test_a_contradicted_address_is_passed_over_and_the_rest_enrolled(enrolled, t
     done = Gallery.open(tmp_path / "g").enroll(sky([0, 20], 3, 12, posing_as={20: 1}))
     assert list(done.added) == [FLEET.name(0)]
     assert "contradicts" in done.left_out[FLEET.name(1)]
+
+
+def test_a_live_pool_does_not_wait_for_an_aircraft_that_has_left(enrolled):
+    sent = []
+
+    def stream():
+        yield sky([0], 2, 1).samples
+        yield sky([1], 2, 10).samples
+        yield np.zeros(2_000_000, np.complex64)
+        sent.append(first_pool.wait(20))
+
+    first_pool, pools = threading.Event(), []
+    for output in radioprint.watch(enrolled[0], stream(), pool=5):
+        if isinstance(output, radioprint.Verdicts) and len(output):
+            pools += [(each.claimed, each.bursts) for each in output]
+            first_pool.set()
+    assert sent == [True]
+    assert pools == [(FLEET.name(1), 5), (FLEET.name(1), 5), (FLEET.name(0), 1)]

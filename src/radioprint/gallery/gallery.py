@@ -224,6 +224,7 @@ class Gallery:
             pool=pool,
             claim=self._checked(claim),
             clock=clock.LiveClock(reference),
+            live=True,
         )
 
     def remove(self, *names: str, capture: str | None = None) -> None:

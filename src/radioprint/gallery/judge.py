@@ -27,6 +27,7 @@ class Judge:
         pool: int = 1,
         claim: str | None = None,
         clock: LiveClock | None = None,
+        live: bool = False,
     ) -> None:
         """`current` is asked at every batch, so that a changed gallery takes effect at once."""
         if pool < 1:
@@ -35,7 +36,7 @@ class Judge:
         self._pools: Pools | None = None
         if pool > 1:
             # A live stream cannot wait for the pool of a sender that has left.
-            self._pools = Pools(pool, by_identity=claim is None, in_order=clock is None)
+            self._pools = Pools(pool, by_identity=claim is None, in_order=not live)
 
     def feed(self, bursts: Bursts, *, last: bool = False) -> Verdicts:
         """Judge the pools that these bursts complete; with `last`, the unfilled ones too."""

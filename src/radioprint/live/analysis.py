@@ -86,7 +86,9 @@ class Analysis:
         self._clock = LiveClock(self._reference)
         # Alerts need every burst's own verdict, whatever the size of the pools that are reported.
         self._single_judge = Judge(front_end, lambda: self._current, claim=claim)
-        self._pooled_judge = Judge(front_end, lambda: self._current, claim=claim, pool=self._pool)
+        self._pooled_judge = Judge(
+            front_end, lambda: self._current, claim=claim, pool=self._pool, live=True
+        )
 
     def _judge(self, bursts: Bursts) -> Iterator[Output]:
         if not len(bursts):
