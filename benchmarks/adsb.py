@@ -20,13 +20,13 @@ import numpy as np
 from benchmarks.common import print_table, temporary_gallery
 from benchmarks.wifi import without_experts
 from radioprint import Gallery
+from radioprint.dsp import resample
+from radioprint.evaluation.outcome import outcome
 from radioprint.recordings import Recording, read
 from radioprint.recordings.sample_types import sample_type
-from radioprint.reports.outcome import outcome
 from radioprint.signals import Tuning
 from radioprint.signals.adsb import Adsb, Decoder
 from radioprint.signals.adsb.decoder import frame_hex
-from radioprint.signals.tuner import resample
 from radioprint.simulate import Fleet
 from radioprint.simulate.adsb import AdsbTransmitter
 

@@ -46,7 +46,7 @@ OUTCOME_HEADER = ("Accuracy", "AUROC", "Named", "Strangers rejected")
 
 
 def outcome_cells(shares: Mapping[str, float]) -> list[str]:
-    """The cells under `OUTCOME_HEADER` for what `radioprint.reports.outcome` gives."""
+    """The cells under `OUTCOME_HEADER` for what `radioprint.evaluation.outcome` gives."""
     styles = {"accuracy": ".1%", "auroc": ".3f", "named": ".1%", "rejected": ".1%"}
     return [format(shares[key], style) if key in shares else "-" for key, style in styles.items()]
 

@@ -8,9 +8,9 @@ import torch
 from torch.nn import functional
 
 from benchmarks.common import print_table
-from radioprint.fingerprints.backbones import build_backbone, linear_classifier
-from radioprint.fingerprints.hardware import choose_device
-from radioprint.fingerprints.recipe import Recipe, train_experts
+from radioprint.experts.backbones import build_backbone, linear_classifier
+from radioprint.experts.hardware import choose_device
+from radioprint.experts.recipe import Recipe, train_experts
 
 EXPERTS, CLASSES = 10, 120
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.common import OUTCOME_HEADER, outcome_cells, print_table, temporary_gallery
 from radioprint import Gallery
+from radioprint.dsp import mix_down, resample
+from radioprint.evaluation.outcome import outcome
 from radioprint.recordings import Recording
-from radioprint.reports.outcome import outcome
 from radioprint.signals import Bursts, read_bursts
-from radioprint.signals.tuner import mix_down, resample
 from radioprint.simulate import Fleet
 from radioprint.simulate.generic import GenericTransmitter
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks.common import OUTCOME_HEADER, outcome_cells, print_table, temporary_gallery
 from radioprint import Gallery
+from radioprint.evaluation.outcome import outcome
 from radioprint.recordings import Recording, read
-from radioprint.reports.outcome import outcome
 from radioprint.simulate import Fleet
 from radioprint.simulate.adsb import AdsbTransmitter
 

@@ -8,8 +8,8 @@ import torch
 
 from benchmarks.common import command_seconds, print_table, seconds
 from radioprint import Gallery
-from radioprint.fingerprints.backbones import linear_classifier, resnext50
-from radioprint.fingerprints.recipe import PAPER_RECIPE
+from radioprint.experts.backbones import linear_classifier, resnext50
+from radioprint.experts.recipe import PAPER_RECIPE
 from radioprint.simulate import Fleet
 from radioprint.simulate.wifi import WiFiTransmitter
 

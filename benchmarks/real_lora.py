@@ -10,8 +10,8 @@ from statistics import fmean
 
 import radioprint
 from benchmarks.common import OUTCOME_HEADER, outcome_cells, print_table, temporary_gallery
-from radioprint.reports.assessment import ablation
-from radioprint.reports.outcome import outcome
+from radioprint.evaluation.assessment import ablation
+from radioprint.evaluation.outcome import outcome
 from radioprint.simulate import Flaw, Fleet
 from radioprint.simulate.lora import LoRaTransmitter
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.common import OUTCOME_HEADER, outcome_cells, print_table, temporary_gallery
 from radioprint import Gallery
+from radioprint.evaluation.metrics import open_set_metrics
+from radioprint.evaluation.outcome import is_genuine, outcome
 from radioprint.gallery.population import LEARNED
-from radioprint.metrics import open_set_metrics
 from radioprint.recordings import Recording
-from radioprint.reports.outcome import is_genuine, outcome
 from radioprint.simulate import Fleet
 from radioprint.simulate.wifi import WiFiTransmitter
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from radioprint.errors import GalleryError, InputError, RadioprintError
 
 if TYPE_CHECKING:
+    from radioprint.evaluation.demonstration import demo as demo
+    from radioprint.evaluation.folds import evaluate as evaluate
     from radioprint.gallery import Gallery as Gallery
     from radioprint.gallery import Verdict as Verdict
     from radioprint.gallery import Verdicts as Verdicts
@@ -15,8 +17,6 @@ if TYPE_CHECKING:
     from radioprint.live import watch as watch
     from radioprint.recordings import Recording as Recording
     from radioprint.recordings import read as read
-    from radioprint.reports.demonstration import demo as demo
-    from radioprint.reports.evaluation import evaluate as evaluate
     from radioprint.signals.extraction import extract as extract
     from radioprint.signals.inspection import inspect as inspect
 
@@ -31,8 +31,8 @@ _HOMES = {
     "watch": "live",
     "Recording": "recordings",
     "read": "recordings",
-    "demo": "reports.demonstration",
-    "evaluate": "reports.evaluation",
+    "demo": "evaluation.demonstration",
+    "evaluate": "evaluation.folds",
     "extract": "signals.extraction",
     "inspect": "signals.inspection",
 }

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from radioprint import Gallery, GalleryError, InputError
+from radioprint.evaluation.outcome import outcome
 from radioprint.gallery import admission
-from radioprint.reports.outcome import outcome
 
 
 def rows(gallery, recordings):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from radioprint import InputError
+from radioprint.dsp import mix_down
 from radioprint.gallery import Verdicts
 from radioprint.signals import Bursts
-from radioprint.signals.tuner import mix_down
 
 ONE_PPM_HZ = 868.1
 

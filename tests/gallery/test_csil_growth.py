@@ -5,9 +5,9 @@ import pytest
 
 from radioprint import Gallery
 from radioprint.errors import InputError
-from radioprint.fingerprints.conflict import similarities
+from radioprint.evaluation.outcome import outcome
+from radioprint.experts.conflict import similarities
 from radioprint.gallery import csil
-from radioprint.reports.outcome import outcome
 from radioprint.simulate import Fleet
 from radioprint.simulate.wifi import WiFiTransmitter
 

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from radioprint import Gallery, InputError, Recording
-from radioprint.fingerprints import backbones
-from radioprint.reports.outcome import outcome
+from radioprint.evaluation.outcome import outcome
+from radioprint.experts import backbones
 from radioprint.signals import Bursts
 from radioprint.simulate import Fleet
 

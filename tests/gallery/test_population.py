@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from radioprint.fingerprints.experts import Experts
+from radioprint.experts.ensemble import Experts
 from radioprint.gallery.clustering import partition
 from radioprint.gallery.packing import pack, unpack
 from radioprint.gallery.population import CARRIER, Population

@@ -124,7 +124,7 @@ def test_chunk_size_changes_nothing(case, chunk):
 def test_a_found_burst_measures_alike_from_its_cut(case):
     recording = replace(case.air, annotations=())
     found = Bursts.join(list(read_bursts([recording], case.front_end, with_samples=True)))
-    again = measure_cuts(list(found.origin["samples"]), case.front_end, case.tuning)
+    again = measure_cuts(list(found.origin.samples), case.front_end, case.tuning)
     case.assert_alike(found, again, share=0.5)
     assert again.claimed.tolist() == found.claimed.tolist()
 

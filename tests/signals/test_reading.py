@@ -8,11 +8,11 @@ import pytest
 from radioprint.errors import InputError
 from radioprint.recordings import Annotation, Recording
 from radioprint.signals import Bursts, Scanner, Tuning, choose_front_end, read_bursts
-from radioprint.signals.bursts import text_column
 from radioprint.signals.lora import LoRa
 from radioprint.signals.raw import Raw
 from radioprint.signals.screening import FLAT, LONGEST_BURST, NOT_FINITE
 from radioprint.simulate.impairments import white_noise
+from radioprint.table import text_column
 
 RATE_HZ = 1e6
 RAW = Raw(RATE_HZ, None)
@@ -78,8 +78,8 @@ def test_small_files_of_uneven_length_share_one_call():
     files = [Recording(noise(300 + n, seed=n), file=f"fob/{n}.cf32") for n in range(200)]
     bursts = measured(*files, front_end=Counting(RATE_HZ, None))
     assert calls == [200]
-    assert bursts.origin["file"].tolist() == [each.file for each in files]
-    assert set(bursts.origin["capture"]) == {"fob"}
+    assert bursts.origin.file.tolist() == [each.file for each in files]
+    assert set(bursts.origin.capture) == {"fob"}
 
 
 def test_mixed_input_stays_in_order():
@@ -89,7 +89,7 @@ def test_mixed_input_stays_in_order():
         Recording(noise(300), file="c", sample_rate_hz=2 * RATE_HZ),
         Recording(noise(1, 256), file="d"),
     ]
-    assert measured(*recordings).origin["file"].tolist() == list("aabbcd")
+    assert measured(*recordings).origin.file.tolist() == list("aabbcd")
 
 
 @pytest.mark.parametrize(
@@ -104,12 +104,12 @@ def test_mixed_input_stays_in_order():
 )
 def test_a_capture_is_a_file_of_many_bursts_or_a_folder_of_single_ones(samples, stated, capture):
     bursts = measured(Recording(samples, file="day/x.cf32", capture=stated))
-    assert set(bursts.origin["capture"]) == {capture}
+    assert set(bursts.origin.capture) == {capture}
 
 
 def test_single_bursts_in_the_working_folder_are_one_capture():
     bursts = measured(*(Recording(noise(256, seed=n), file=f"{n}.cf32") for n in range(3)))
-    assert bursts.origin["capture"].tolist() == ["."] * 3
+    assert bursts.origin.capture.tolist() == ["."] * 3
 
 
 @pytest.mark.parametrize(
@@ -124,35 +124,33 @@ def test_single_bursts_in_the_working_folder_are_one_capture():
 def test_label_order(marked, own, folder, label):
     annotations = (Annotation(5000, 1000, marked),)
     recording = Recording(air([5000]), annotations=annotations, label=own, folder_label=folder)
-    assert measured(recording, front_end=Decoding(RATE_HZ, None)).origin["label"].tolist() == [
-        label
-    ]
+    assert measured(recording, front_end=Decoding(RATE_HZ, None)).origin.label.tolist() == [label]
 
 
 def test_start_and_time_count_from_the_head_of_the_file():
     bursts = measured(Recording(air([5000, 70_000]), start_time=100.0, first_index=1_000_000))
     np.testing.assert_allclose(bursts.start, [1_005_000, 1_070_000], atol=2)
-    np.testing.assert_allclose(bursts.origin["time"], [100.005, 100.07], atol=3e-6)
-    assert np.isnan(measured(Recording(air([5000]))).origin["time"]).all()
+    np.testing.assert_allclose(bursts.origin.time, [100.005, 100.07], atol=3e-6)
+    assert np.isnan(measured(Recording(air([5000]))).origin.time).all()
 
 
 def test_only_annotated_bursts_are_measured():
     marks = (Annotation(9000, 1000, "b"), Annotation(5000, 900, "a"), Annotation(99_900, 500))
     bursts = measured(Recording(air([5000, 9000, 40_000]), annotations=marks), with_samples=True)
     assert bursts.start.tolist() == [5000, 9000, 99_900]
-    assert list(map(len, bursts.origin["samples"])) == [900, 1000, 100]
+    assert list(map(len, bursts.origin.samples)) == [900, 1000, 100]
 
 
 def test_a_long_annotation_is_searched_and_lends_its_label():
     marks = (Annotation(0, 30_000, "a"), Annotation(30_000, 70_000, "b"))
     bursts = measured(Recording(air([5000, 9000, 40_000]), annotations=marks))
-    assert bursts.origin["label"].tolist() == ["a", "a", "b"]
+    assert bursts.origin.label.tolist() == ["a", "a", "b"]
     np.testing.assert_allclose(bursts.start, [5000, 9000, 40_000], atol=2)
 
 
 def test_a_long_annotation_lends_its_label_to_the_bursts_marked_within_it():
     marks = (Annotation(0, 100_000, "a"), Annotation(5000, 1000), Annotation(9000, 1000, "b"))
-    assert measured(Recording(air([5000, 9000]), annotations=marks)).origin["label"].tolist() == [
+    assert measured(Recording(air([5000, 9000]), annotations=marks)).origin.label.tolist() == [
         "a",
         "b",
     ]

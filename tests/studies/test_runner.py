@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from radioprint.fingerprints.recipe import Recipe
+from radioprint.experts.recipe import Recipe
 from radioprint.studies.job import Job, Keys
 from radioprint.studies.open_set.jobs import Problem, run_experts
 from radioprint.studies.open_set.method import Setup

@@ -13,7 +13,7 @@ def demo(
     seed: options.Seed = 0,
 ) -> None:
     """Enroll a simulated fleet and identify a later day, strangers included. Needs no data."""
-    from radioprint.reports import demonstration
+    from radioprint.evaluation import demonstration
 
     result = demonstration.demo(signal, seed)
     verdicts, rows = result.verdicts, []

@@ -1,6 +1,6 @@
 """The `enroll` command."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -14,17 +14,11 @@ if TYPE_CHECKING:
 _MOST_PAIRS_SHOWN = 20
 
 
+@options.reading
 def enroll(
     gallery: options.GalleryPath,
     paths: options.Paths,
     name: Annotated[str | None, Option(help="Enroll everything as this one device.")] = None,
-    signal: options.Signal = None,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    dtype: options.Dtype = None,
-    key: options.Key = None,
-    sf: options.SpreadingFactor = None,
-    bandwidth: options.Bandwidth = None,
     backbone: options.Backbone = None,
     experts: options.Experts = None,
     score: options.Score = None,
@@ -40,6 +34,7 @@ def enroll(
         bool, Option("--force", help="Accept a capture that contradicts its device.")
     ] = False,
     output_format: options.Format = "table",
+    **reading: Any,
 ) -> None:
     """Create a gallery, or add devices and captures to one."""
     from radioprint.gallery import Gallery
@@ -47,13 +42,6 @@ def enroll(
     done = Gallery.open(gallery).enroll(
         paths,
         name,
-        signal=signal,
-        rate=rate,
-        frequency=frequency,
-        dtype=dtype,
-        key=key,
-        sf=sf,
-        bandwidth=bandwidth,
         backbone=backbone,
         experts=experts,
         score=score,
@@ -64,6 +52,7 @@ def enroll(
         reference=reference,
         retrain=retrain,
         force=force,
+        **reading,
     )
     write_rows([{"device": k, "bursts": n} for k, n in sorted(done.added.items())], output_format)
     _explain(done)

@@ -1,6 +1,6 @@
 """The `evaluate` command."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -22,18 +22,12 @@ _MEANINGS = {
 }
 
 
+@options.reading
 def evaluate(
     paths: options.Paths,
     report: options.Report = None,
     folds: Annotated[int, Option(help="Groups of devices that take turns as the strangers.")] = 6,
     pool: options.Pool = 1,
-    signal: options.Signal = None,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    dtype: options.Dtype = None,
-    key: options.Key = None,
-    sf: options.SpreadingFactor = None,
-    bandwidth: options.Bandwidth = None,
     backbone: options.Backbone = None,
     experts: options.Experts = None,
     score: options.Score = None,
@@ -42,22 +36,16 @@ def evaluate(
     seed: options.Seed = 0,
     device: options.Device = "auto",
     output_format: options.Format = "table",
+    **reading: Any,
 ) -> None:
     """Enroll on the earlier part and test on the later, with devices held out as strangers."""
-    from radioprint.reports import evaluation
+    from radioprint.evaluation import folds as evaluation
 
     result = evaluation.evaluate(
         paths,
         report=report,
         folds=folds,
         pool=pool,
-        signal=signal,
-        rate=rate,
-        frequency=frequency,
-        dtype=dtype,
-        key=key,
-        sf=sf,
-        bandwidth=bandwidth,
         backbone=backbone,
         experts=experts,
         score=score,
@@ -65,6 +53,7 @@ def evaluate(
         false_reject=false_reject,
         seed=seed,
         device=device,
+        **reading,
     )
     if output_format == "table":
         shown = [(_MEANINGS[k], result.summary[k]) for k in _MEANINGS if k in result.summary]

@@ -2,24 +2,19 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from radioprint.cli import options
 
 
+@options.reading
 def extract(
     paths: options.Paths,
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write to.")],
-    signal: options.Signal = None,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    dtype: options.Dtype = None,
-    key: options.Key = None,
-    sf: options.SpreadingFactor = None,
-    bandwidth: options.Bandwidth = None,
     output_format: options.Format = "table",
+    **reading: Any,
 ) -> None:
     """Cut the bursts out as labelled SigMF, with their measured features."""
     from radioprint.cli.inspect import brief_counts
@@ -29,13 +24,7 @@ def extract(
     written = extraction.extract(
         paths,
         out,
-        signal=signal,
-        rate=rate,
-        frequency=frequency,
-        dtype=dtype,
-        key=key,
-        sf=sf,
-        bandwidth=bandwidth,
+        **reading,
     )
     rows = [asdict(each) for each in written]
     if output_format != "jsonl":

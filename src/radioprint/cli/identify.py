@@ -8,6 +8,7 @@ from radioprint import progress
 from radioprint.cli import options
 
 
+@options.reading
 def identify(
     gallery: options.GalleryPath,
     paths: options.Paths,
@@ -16,16 +17,10 @@ def identify(
     reference: options.Reference = None,
     score: options.Score = None,
     false_reject: options.FalseReject = None,
-    signal: options.Signal = None,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    dtype: options.Dtype = None,
-    key: options.Key = None,
-    sf: options.SpreadingFactor = None,
-    bandwidth: options.Bandwidth = None,
     output_format: options.Format = "table",
     report: options.Report = None,
     ray: options.Ray = None,
+    **reading: Any,
 ) -> None:
     """Name the sender of each burst, or call it unknown."""
     from radioprint.cli.verdict_output import VerdictWriter
@@ -36,16 +31,10 @@ def identify(
         "reference": reference,
         "score": score,
         "false_reject": false_reject,
-        "signal": signal,
-        "rate": rate,
-        "frequency": frequency,
-        "dtype": dtype,
-        "key": key,
-        "sf": sf,
-        "bandwidth": bandwidth,
+        **reading,
     }
     if report is not None:
-        from radioprint.reports.trust import report_on
+        from radioprint.evaluation.trust import report_on
 
         report_on(opened, paths, report, **shared)
     if ray is None:

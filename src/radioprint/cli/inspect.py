@@ -13,16 +13,11 @@ _COUNTS_SHOWN = 5
 _WIDE_COLUMNS = ("time", "samples", "rows", "annotations", "settings", "level")
 
 
+@options.reading
 def inspect(
     paths: options.Paths,
-    signal: options.Signal = None,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    dtype: options.Dtype = None,
-    key: options.Key = None,
-    sf: options.SpreadingFactor = None,
-    bandwidth: options.Bandwidth = None,
     output_format: options.Format = "table",
+    **reading: Any,
 ) -> None:
     """Say what a file is, how it was read, and which bursts are in it."""
     from radioprint.cli.output import write_rows
@@ -31,14 +26,8 @@ def inspect(
 
     found = inspection.inspect(
         paths,
-        signal=signal,
-        rate=rate,
-        frequency=frequency,
-        dtype=dtype,
-        key=key,
         by_folder_from=_TOO_MANY_FOR_A_TABLE if output_format == "table" else None,
-        sf=sf,
-        bandwidth=bandwidth,
+        **reading,
     )
     rows = [asdict(each) for each in found]
     if output_format == "jsonl":

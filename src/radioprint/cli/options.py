@@ -1,7 +1,9 @@
 """Arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -39,3 +41,27 @@ Report = Annotated[Path | None, Option(metavar="FILE.html", help="Also write a r
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the work over a Ray cluster, or 'local'.")
 ]
+
+_READING = {
+    "signal": Signal,
+    "rate": Rate,
+    "frequency": Frequency,
+    "dtype": Dtype,
+    "key": Key,
+    "sf": SpreadingFactor,
+    "bandwidth": Bandwidth,
+}
+
+
+def reading(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the input options, which arrive as its ``**reading``."""
+    signature = inspect.signature(command)
+    own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+    added: dict[str, Any] = {k: v for k, v in _READING.items() if k not in signature.parameters}
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in added.items()
+    ]
+    command.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+    command.__annotations__ |= added
+    return command

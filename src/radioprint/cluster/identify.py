@@ -15,11 +15,11 @@ import numpy as np
 
 from radioprint import progress
 from radioprint.cluster import tasks
-from radioprint.fingerprints.experts import Experts
+from radioprint.experts.ensemble import Experts
 from radioprint.gallery import Gallery, Verdicts
 from radioprint.recordings import Recording, Source
 from radioprint.signals import Bursts, FrontEnd, nothing_found, read_bursts
-from radioprint.signals.bursts import object_column
+from radioprint.table import object_column
 
 logger = logging.getLogger(__name__)
 
@@ -111,10 +111,7 @@ def _with_traits(
     """Measure and run the experts. The bursts' recordings lose their samples, to travel light."""
     nothing = np.empty(0, np.complex64)
     for bursts in read_bursts(recordings, front_end, note_if_empty=False):
-        sources = bursts.origin["recording"]
+        sources = bursts.origin.recording
         light = {each: replace(each, samples=nothing, annotations=()) for each in set(sources)}
-        added = {
-            "recording": object_column([light[each] for each in sources]),
-            "traits": experts.traits(bursts.residual),
-        }
-        yield replace(bursts, origin=bursts.origin | added)
+        bursts = bursts.with_origin(recording=object_column([light[each] for each in sources]))
+        yield replace(bursts, learned=experts.traits(bursts.residual))

@@ -76,4 +76,4 @@ def _pooled(arrival: Arrival, model: Model) -> Evidence:
 
 
 def _source(arrival: Arrival) -> str:
-    return arrival.bursts.origin["capture"][0]
+    return arrival.bursts.origin.capture[0]

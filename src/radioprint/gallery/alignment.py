@@ -132,7 +132,7 @@ def _said_to_be(model: Model, bursts: Bursts, reference: int | None) -> np.ndarr
         return np.zeros(len(bursts), bool)
     names = {model.names[reference]}
     names |= {identity for identity, senders in model.identities.items() if reference in senders}
-    labels = bursts.origin.get("label", bursts.claimed)
+    labels = bursts.origin.label
     return np.array(
         [not names.isdisjoint(said) for said in zip(labels, bursts.claimed, strict=True)]
     )

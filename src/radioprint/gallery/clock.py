@@ -110,7 +110,7 @@ def _names(model: Model, bursts: Bursts) -> np.ndarray:
 
 
 def _day_and_receiver(bursts: Bursts) -> np.ndarray:
-    return np.array([f"{each.day} {each.receiver}" for each in bursts.origin["recording"]])
+    return np.array([f"{each.day} {each.receiver}" for each in bursts.origin.recording])
 
 
 def _required(shift: Shift | None, name: str) -> float:

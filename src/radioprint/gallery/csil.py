@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.csil import GrowthRecipe, Heads, consolidated, grow
-from radioprint.fingerprints.hardware import one_thread
-from radioprint.fingerprints.networks import Neck
+from radioprint.experts.csil import GrowthRecipe, Heads, consolidated, grow
+from radioprint.experts.hardware import one_thread
+from radioprint.experts.networks import Neck
 from radioprint.gallery.population import Population
 from radioprint.gallery.records import Device
 from radioprint.gallery.store import State

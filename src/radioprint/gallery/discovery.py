@@ -14,11 +14,10 @@ from radioprint.gallery.evidence import Evidence
 from radioprint.gallery.gallery import Gallery
 from radioprint.gallery.model import Model
 from radioprint.gallery.settings import Method
-from radioprint.grouping import rows_by_value
 from radioprint.recordings import Recording, Source, read
 from radioprint.signals import FrontEnd, read_bursts
-from radioprint.signals.bursts import text_column
 from radioprint.signals.extraction import write_bursts
+from radioprint.table import rows_by_value, text_column
 from radioprint.units import Hertz
 
 _MOST_SEEDS = 2000
@@ -66,9 +65,7 @@ def discover(
     for batch in read_bursts(recordings, gallery.front_end):
         bursts = batch[batch.usable]
         parts.append(Evidence.of(bursts, model.scorer.experts))
-        places += zip(
-            bursts.origin["capture"], bursts.origin["file"], bursts.start.tolist(), strict=True
-        )
+        places += zip(bursts.origin.capture, bursts.origin.file, bursts.start.tolist(), strict=True)
     if not places:
         return []
     evidence = Evidence.join(parts)
@@ -149,7 +146,7 @@ def _write(
         for number, (stranger, rows) in enumerate(zip(strangers, groups, strict=True)):
             first, stop = np.searchsorted(rows, [seen, seen + len(bursts)])
             own = bursts[rows[first:stop] - seen]
-            own = replace(own, origin=own.origin | {"label": text_column(len(own), stranger.group)})
+            own = own.with_origin(label=text_column(len(own), stranger.group))
             own = replace(own, claimed=text_column(len(own)))
             folder = Path(str(stranger.path))
             files[number] += len(write_bursts([own], front_end, folder, files[number] + 1))

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from radioprint.fingerprints.experts import Experts
-from radioprint.fingerprints.moments import winsorised
+from radioprint.experts.ensemble import Experts
 from radioprint.gallery.records import precision
+from radioprint.moments import winsorised
 from radioprint.signals import Bursts
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from radioprint.fingerprints.experts import Experts
-from radioprint.fingerprints.training_set import TrainingSet, measure_echoes
+from radioprint.experts.ensemble import Experts
+from radioprint.experts.training_set import TrainingSet, measure_echoes
 from radioprint.gallery.intake import Arrival
 from radioprint.gallery.records import Device
 from radioprint.gallery.settings import Method
@@ -20,15 +20,15 @@ def found(
 
     Returns the experts, and each device as yet without captures.
     """
-    from radioprint.fingerprints.training import train  # PyTorch is slow to import
+    from radioprint.experts.training import train  # PyTorch is slow to import
 
     by_name = defaultdict(list)
     for arrival in sorted(arrivals, key=_moment):
         by_name[arrival.name].append(arrival.bursts)
     earlier = [(n, each) for n, own in enumerate(by_name.values()) for each in _earlier(own)]
     sizes = [len(bursts) for _, bursts in earlier]
-    tunings = [tuning_of(recording, front_end) for recording in examples.origin["recording"]]
-    cuts = list(zip(examples.origin["samples"], tunings, strict=True))
+    tunings = [tuning_of(recording, front_end) for recording in examples.origin.recording]
+    cuts = list(zip(examples.origin.samples, tunings, strict=True))
     data = TrainingSet(
         front_end,
         Bursts.join([bursts for _, bursts in earlier]),
@@ -55,7 +55,7 @@ def found(
 
 def _moment(arrival: Arrival) -> tuple[float, str]:
     origin = arrival.bursts.origin
-    return float(np.nan_to_num(origin["time"][0])), origin["capture"][0]
+    return float(np.nan_to_num(origin.time[0])), origin.capture[0]
 
 
 def _earlier(captures: list[Bursts]) -> list[Bursts]:

@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from radioprint.gallery.records import Capture, Device, Summary, check_name, lat
 from radioprint.gallery.sampling import Sample
 from radioprint.recordings import Recording
 from radioprint.signals import Bursts, FrontEnd, nothing_found, read_bursts
-from radioprint.signals.bursts import text_column
+from radioprint.table import text_column
 from radioprint.text import encodable
 
 logger = logging.getLogger(__name__)
@@ -46,13 +46,13 @@ class Arrival:
     def record(self, vectors: np.ndarray) -> Capture:
         """What the gallery keeps of these bursts, given their vectors."""
         origin, noise = self.bursts.origin, self.bursts.noise
-        digests = np.sort(origin["digest"])
+        digests = np.sort(origin.digest)
         identities = Counter(filter(None, self.bursts.claimed)).most_common(_MOST_IDENTITIES)
         return Capture(
             id=hashlib.blake2b(digests.tobytes(), digest_size=4).hexdigest(),
-            source=encodable(origin["capture"][0]),
-            time=float(origin["time"][0]) if np.isfinite(origin["time"][0]) else None,
-            receiver=origin["recording"][0].receiver,
+            source=encodable(origin.capture[0]),
+            time=float(origin.time[0]) if np.isfinite(origin.time[0]) else None,
+            receiver=origin.recording[0].receiver,
             identities=tuple(sorted(identity for identity, _ in identities)),
             summary=Summary.of(vectors, noise),
             kept=later_vectors(vectors, noise),
@@ -64,12 +64,11 @@ def take_in(recordings: Sequence[Recording], front_end: FrontEnd, name: str | No
     """Measure everything; raise `InputError` if nothing can be enrolled."""
     examples, parts = Sample(_EXAMPLE_CUTS), []
     for bursts in read_bursts(recordings, front_end, with_samples=True, note_if_empty=False):
-        origin = bursts.origin | {"digest": _digests(bursts.origin["samples"])}
-        examples.add(replace(bursts, origin=dict(origin)))
-        del origin["samples"]
+        bursts = bursts.with_origin(digest=_digests(bursts.origin.samples))
+        examples.add(bursts)
         if name is not None:
-            origin["label"] = text_column(len(bursts), name)
-        parts.append(replace(bursts, origin=origin))
+            bursts = bursts.with_origin(label=text_column(len(bursts), name))
+        parts.append(bursts.with_origin(samples=text_column(len(bursts))))
     found = Bursts.join(parts or [front_end.unusable(0)])
     skipped = Counter(filter(None, found.skipped))
     reasons = "; ".join(f"{count} x {reason}" for reason, count in skipped.most_common(3))
@@ -84,7 +83,7 @@ def new_arrivals(bursts: Bursts, enrolled: Mapping[str, Device]) -> tuple[list[A
     """Group the bursts that their devices do not hold yet; also count those that they do."""
     rows = defaultdict(list)
     held: dict[str, set[int]] = {}
-    columns = (bursts.origin[name].tolist() for name in ("label", "capture", "digest"))
+    columns = (getattr(bursts.origin, name).tolist() for name in ("label", "capture", "digest"))
     for row, (name, capture, digest) in enumerate(zip(*columns, strict=True)):
         if name not in held:
             captures = enrolled[name].captures if name in enrolled else ()
@@ -97,22 +96,22 @@ def new_arrivals(bursts: Bursts, enrolled: Mapping[str, Device]) -> tuple[list[A
 
 
 def _labelled(bursts: Bursts) -> Bursts:
-    labelled = bursts.origin["label"].astype(bool)
+    labelled = bursts.origin.label.astype(bool)
     if not labelled.all():
-        file = bursts.origin["file"][labelled.argmin()]
+        file = bursts.origin.file[labelled.argmin()]
         if not labelled.any():
             raise InputError(
                 f"{file}: nothing says which device this is; pass --name NAME, or give a folder "
                 "with one sub-folder for each device"
             )
         logger.warning("passed over %d bursts with no label, as in %s", (~labelled).sum(), file)
-    for name in set(bursts.origin["label"][labelled]):
+    for name in set(bursts.origin.label[labelled]):
         check_name(name)
     return bursts if labelled.all() else bursts[labelled]
 
 
 def _by_time(bursts: Bursts, rows: np.ndarray) -> Bursts:
-    return bursts[rows[np.argsort(bursts.origin["time"][rows], kind="stable")]]
+    return bursts[rows[np.argsort(bursts.origin.time[rows], kind="stable")]]
 
 
 def _digests(cuts: np.ndarray) -> np.ndarray:

@@ -11,9 +11,8 @@ from radioprint.gallery.model import SPOOF_FALSE_ALARM, Decisions, Model
 from radioprint.gallery.pooling import Pools
 from radioprint.gallery.settings import Method
 from radioprint.gallery.verdicts import Verdicts
-from radioprint.grouping import rows_by_value
 from radioprint.signals import Bursts, FrontEnd
-from radioprint.signals.bursts import text_column
+from radioprint.table import rows_by_value, text_column
 
 
 class Judge:
@@ -69,7 +68,7 @@ class Judge:
         measured = bursts.features[first] if pools.shape[1] == 1 else evidence.vectors
 
         def origin(name: str, kind: type = object) -> np.ndarray:
-            return bursts.origin[name][first] if len(first) else np.empty(0, kind)
+            return getattr(bursts.origin, name)[first] if len(first) else np.empty(0, kind)
 
         return Verdicts(
             file=origin("file"),

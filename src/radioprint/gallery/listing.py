@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from radioprint.fingerprints.conflict import degree_of_conflict, least_conflict
+from radioprint.experts.conflict import degree_of_conflict, least_conflict
 from radioprint.gallery.records import Capture, Device
 from radioprint.gallery.separation import Neighbour, neighbours
 from radioprint.gallery.store import State

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.experts import Experts
+from radioprint.experts.ensemble import Experts
 from radioprint.gallery.calibration import Calibration, claim_statistic, naming_statistic
 from radioprint.gallery.evidence import Evidence
 from radioprint.gallery.population import Population

@@ -58,5 +58,5 @@ class Pools:
         """The capture, and then whatever else must agree within a pool."""
         if not len(bursts):
             return []
-        identity = [bursts.origin["label"], bursts.claimed] if self._by_identity else []
-        return list(zip(bursts.origin["capture"], *identity, strict=True))
+        identity = [bursts.origin.label, bursts.claimed] if self._by_identity else []
+        return list(zip(bursts.origin.capture, *identity, strict=True))

@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from radioprint.fingerprints.experts import Experts
-from radioprint.fingerprints.moments import (
+from radioprint.experts.ensemble import Experts
+from radioprint.experts.variation import PRIOR_DEVICES, PRIOR_REPEATS
+from radioprint.gallery.records import Device, Summary
+from radioprint.gallery.scatter import Scatter
+from radioprint.moments import (
     discriminant_axes,
     second_moment,
     shrunk_covariance,
 )
-from radioprint.fingerprints.variation import PRIOR_DEVICES, PRIOR_REPEATS
-from radioprint.gallery.records import Device, Summary
-from radioprint.gallery.scatter import Scatter
 from radioprint.signals import CARRIER_OFFSET, Feature
 
 CARRIER, MEASURED, LEARNED = range(3)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.moments import winsorised
+from radioprint.moments import winsorised
 from radioprint.text import encodable
 
 _LONGEST_NAME = 1024

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from radioprint.fingerprints.experts import Experts
-from radioprint.fingerprints.moments import deviations, winsorised
-from radioprint.fingerprints.variation import drift_floor
+from radioprint.experts.ensemble import Experts
+from radioprint.experts.variation import drift_floor
 from radioprint.gallery.records import Device
+from radioprint.moments import deviations, winsorised
 from radioprint.signals import Feature
 
 _LATEST_CAPTURES = 4

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from radioprint.fingerprints.experts import Experts, unit
-from radioprint.fingerprints.votes import tally
+from radioprint.experts.ensemble import Experts, unit
+from radioprint.experts.votes import tally
 from radioprint.gallery.evidence import Evidence
 from radioprint.gallery.population import CARRIER, LEARNED, Population
 from radioprint.gallery.records import Device, Summary

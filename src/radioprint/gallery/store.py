@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from radioprint.fingerprints.experts import Experts
+from radioprint.experts.ensemble import Experts
 from radioprint.gallery.calibration import Calibration
 from radioprint.gallery.database import DamageError
 from radioprint.gallery.model import Model
@@ -48,7 +48,7 @@ class Store:
         """Read all but the device records."""
         with _as_damage():
             settings, stored = unpack(self._part("settings")), unpack(self._part("experts"))
-            front_end = front_end_class(settings["signal"])(**settings["front_end"])
+            front_end = front_end_class(settings["signal"]).restored(settings["front_end"])
             trunks = tuple(self._part(f"trunk {number}") for number in range(stored.pop("trunks")))
             experts = Experts(trunks=trunks, neck=self._part("neck"), **stored)
             model = _model(unpack(self._part("model")), experts, len(front_end.features))

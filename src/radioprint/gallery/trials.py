@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from radioprint.fingerprints.variation import PRIOR_DEVICES
+from radioprint.experts.variation import PRIOR_DEVICES
 from radioprint.gallery.evidence import Evidence
 from radioprint.gallery.population import CARRIER
 from radioprint.gallery.records import Device, Summary

@@ -17,7 +17,7 @@ from radioprint.live.finder import Finder
 from radioprint.live.status import Status
 from radioprint.recordings import Recording
 from radioprint.signals import Bursts
-from radioprint.signals.bursts import text_column
+from radioprint.table import text_column
 
 logger = logging.getLogger(__name__)
 

@@ -1,14 +1,12 @@
 """From a live source's chunks to measured bursts."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from radioprint.live.backlog import Chunk
 from radioprint.recordings import Recording
 from radioprint.recordings.sample_types import sample_type
 from radioprint.signals import Bursts, FrontEnd, Scanner, tuning_of
-from radioprint.signals.origin import Source, with_origin
+from radioprint.signals.origin import Run, located
 from radioprint.signals.screening import ClippingWatch
 
 
@@ -55,10 +53,10 @@ class Finder:
         bursts = bursts.shifted(self._stretch_start)
         bursts = bursts[bursts.start >= self._settled_from]
         rate_hz = self._tuning.sample_rate_hz
-        source = Source(self._stream, rate_hz, self._stream.file, [None] * len(bursts))
-        bursts = with_origin(bursts, [source])
+        source = Run(self._stream, rate_hz, self._stream.file, [None] * len(bursts))
+        bursts = located(bursts, [source])
         time = self._latest.arrival_time - (self._latest.stop - bursts.start) / rate_hz
         # A replay outruns the clock, which would otherwise seem to go backwards.
         time = np.maximum(time, self._latest_time)
         self._latest_time = time.max(initial=self._latest_time)
-        return replace(bursts, origin=bursts.origin | {"time": time})
+        return bursts.with_origin(time=time)

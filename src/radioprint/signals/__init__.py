@@ -1,7 +1,8 @@
 """Recordings in, measured bursts out: detect, align and strip the message."""
 
-from radioprint.signals.bursts import Bursts
+from radioprint.signals.bursts import Bursts, Origin
 from radioprint.signals.front_end import CARRIER_OFFSET, Feature, FrontEnd, Search, Tuning
+from radioprint.signals.options import Reading
 from radioprint.signals.reading import nothing_found, read_bursts
 from radioprint.signals.registry import front_end_class
 from radioprint.signals.scanner import Scanner
@@ -12,6 +13,8 @@ __all__ = [
     "Bursts",
     "Feature",
     "FrontEnd",
+    "Origin",
+    "Reading",
     "Scanner",
     "Search",
     "Tuning",

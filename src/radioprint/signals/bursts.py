@@ -1,18 +1,43 @@
 """A table of measured bursts, one array a column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
+from radioprint.table import Table, text_column
 
-@dataclass(frozen=True)
-class Bursts:
+
+@dataclass(frozen=True, eq=False)
+class Origin(Table):
+    """Where each burst came from."""
+
+    recording: np.ndarray
+    file: np.ndarray
+    capture: np.ndarray
+    label: np.ndarray
+    """What the input calls the sender, else the identity that it claims."""
+    time: np.ndarray
+    """UTC seconds, or NaN."""
+    elapsed_s: np.ndarray
+    """Since its recording began, which counts even without a date. NaN for rows of an array."""
+    receiver: np.ndarray
+    samples: np.ndarray
+    """Each burst's cut at the source's rate, for `FrontEnd.measure`; None unless asked for."""
+    digest: np.ndarray
+    """A hash by which a burst is recognised when it is enrolled again; enrollment sets it."""
+
+
+_NOWHERE = Origin(*[np.empty(0, kind) for kind in "OOOOddOOQ"])
+
+
+@dataclass(frozen=True, eq=False)
+class Bursts(Table):
     """What a front end found. Every column has one row a burst.
 
     Text columns are object arrays that hold None where there is nothing to say. A skipped burst
-    holds zeros in `features` and `residual`; all other rows hold finite numbers.
+    holds zeros in `features` and `residual`.
     """
 
     start: np.ndarray
@@ -20,48 +45,53 @@ class Bursts:
     length: np.ndarray
     """Samples at the source's rate."""
     features: np.ndarray
-    """float64 (bursts, features), in the order of `FrontEnd.features`."""
+    """float64 (bursts, features), in the order of `FrontEnd.features`; NaN where not measured."""
     residual: np.ndarray
-    """float32 (bursts, *FrontEnd.residual_shape): what the experts see."""
+    """float32 (bursts, *FrontEnd.residual_shape): what the experts see; a row of NaN if nothing."""
     snr_db: np.ndarray
     level_db: np.ndarray
     """Power relative to full scale. Reported, never part of a fingerprint."""
     noise: np.ndarray
     """Proportional to the variance that noise gives the features: 1 / SNR for a usual burst."""
     claimed: np.ndarray
-    """The identity that the message states."""
+    """The identity that the message states for its own sender; never a relayed one."""
     skipped: np.ndarray
     """Why the burst is unusable."""
     details: dict[str, np.ndarray] = field(default_factory=dict)
-    """Further columns that are reported but not scored, such as the channel or the frame."""
-    origin: dict[str, np.ndarray] = field(default_factory=dict)
-    """Where each burst came from; filled in by `read_bursts`, not by front ends."""
+    """Reported but not scored. ``channel_hz`` is the channel's nominal centre."""
+    changing: np.ndarray | None = None
+    """bool: whether `claimed` is of a kind that a radio may swap for another. None: none is."""
+    mode: np.ndarray | None = None
+    """Text: features other than the carrier offset are compared only within one mode."""
+    variance: dict[str, np.ndarray] = field(default_factory=dict)
+    """For each feature that is `Feature.self_assessed`, the variance of its measurement."""
+    learned: np.ndarray | None = None
+    """The experts' learned features, where a cluster has worked them out already."""
+    located: Origin | None = None
+    """Filled in by `read_bursts`, not by front ends."""
 
-    def __len__(self) -> int:
-        return len(self.start)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        columns = {name: _take(column, rows) for name, column in self._columns().items()}
-        return type(self)(**columns)
+    @property
+    def origin(self) -> Origin:
+        """Where each burst came from; empty for bursts that were not read from a recording."""
+        return _NOWHERE if self.located is None else self.located
 
     @property
     def usable(self) -> np.ndarray:
         """A mask of the bursts that were not skipped."""
         return ~self.skipped.astype(bool)
 
+    @property
+    def modes(self) -> np.ndarray:
+        """`mode`, with None for every burst of the usual one."""
+        return text_column(len(self)) if self.mode is None else self.mode
+
+    def with_origin(self, **columns: np.ndarray) -> Self:
+        """The same bursts with these columns of `origin` replaced."""
+        return replace(self, located=replace(self.origin, **columns))
+
     def shifted(self, samples: int) -> Self:
         """The same bursts with `samples` added to every start."""
         return replace(self, start=self.start + samples)
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        """Stack one or more tables; details that only some have are left blank in the rest."""
-        filled = [part for part in parts if len(part)] or parts[:1]
-        if len(filled) == 1:
-            return filled[0]
-        details = {name: column for part in filled for name, column in part.details.items()}
-        tables = [part._columns() | {"details": part._details_like(details)} for part in filled]
-        return cls(**{name: _stack([table[name] for table in tables]) for name in tables[0]})
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
@@ -70,39 +100,3 @@ class Bursts:
         if np.all(np.diff(joined.start) >= 0):
             return joined
         return joined[np.argsort(joined.start, kind="stable")]
-
-    def _details_like(self, others: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return {
-            name: self.details[name] if name in self.details else _blank(len(self), column)
-            for name, column in others.items()
-        }
-
-    def _columns(self) -> dict[str, Any]:
-        return {column.name: getattr(self, column.name) for column in fields(self)}
-
-
-def text_column(count: int, text: str | None = None) -> np.ndarray:
-    """An object column that holds `text` in each of `count` rows."""
-    return np.full(count, text, dtype=object)
-
-
-def object_column(items: Sequence[object]) -> np.ndarray:
-    """An object column with one item a row, even where the items are arrays."""
-    return np.fromiter(items, dtype=object, count=len(items))
-
-
-def _blank(count: int, like: np.ndarray) -> np.ndarray:
-    nothing = {"O": None, "f": np.nan, "U": ""}.get(like.dtype.kind, 0)
-    return np.full((count, *like.shape[1:]), nothing, like.dtype)
-
-
-def _take(column: Any, rows: np.ndarray | slice) -> Any:
-    if isinstance(column, dict):
-        return {name: values[rows] for name, values in column.items()}
-    return column[rows]
-
-
-def _stack(columns: list[Any]) -> Any:
-    if isinstance(columns[0], dict):
-        return {name: np.concatenate([each[name] for each in columns]) for name in columns[0]}
-    return np.concatenate(columns)

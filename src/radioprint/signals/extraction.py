@@ -114,17 +114,17 @@ def _cuts(bursts: Bursts, front_end: FrontEnd) -> Iterator[_Cut]:
     values = np.column_stack([bursts.features, bursts.snr_db, bursts.level_db]).tolist()
     details = {name: column.tolist() for name, column in bursts.details.items()}
     origin, starts = bursts.origin, bursts.start.tolist()
-    for row, time in enumerate(origin["time"].tolist()):
+    for row, time in enumerate(origin.time.tolist()):
         extras = {
-            "source": PurePath(origin["file"][row]).name,
+            "source": PurePath(origin.file[row]).name,
             "source_start": starts[row],
             "time": time if math.isfinite(time) else None,
             "features": dict(zip(names, values[row], strict=True)),
             **{name: column[row] for name, column in details.items()},
         }
-        label = bursts.claimed[row] or origin["label"][row]
-        recording, capture = origin["recording"][row], origin["capture"][row]
-        yield _Cut(origin["samples"][row], label, recording, capture, time, extras)
+        label = bursts.claimed[row] or origin.label[row]
+        recording, capture = origin.recording[row], origin.capture[row]
+        yield _Cut(origin.samples[row], label, recording, capture, time, extras)
 
 
 def _write(stem: Path, first: _Cut, others: Iterator[_Cut], signal: str) -> Extracted:

@@ -1,14 +1,15 @@
 """What a signal must provide. A new signal subclasses `FrontEnd` and is named in `registry`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.signals.bursts import Bursts, text_column
+from radioprint.signals.bursts import Bursts
+from radioprint.table import text_column
 from radioprint.units import format_hertz
 
 CARRIER_OFFSET = "cfo_hz"
@@ -25,6 +26,10 @@ class Feature:
     """The least standard deviation to expect between two captures of one device."""
     spread: float
     """The standard deviation to expect among devices of one model."""
+    self_assessed: bool = False
+    """Whether each burst states this feature's error in `Bursts.variance`, in place of `noise`."""
+    formerly: str | None = None
+    """The name under which earlier galleries hold the same quantity."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,12 @@ class FrontEnd(ABC):
     """Named in the hint when a recording states no rate."""
     echo_delay_s: ClassVar[float] = 50e-9
     """A usual delay spread; training adds such echoes to learn what a channel can change."""
+    usual_frequency_hz: ClassVar[float] = 900e6
+    """Turns parts per million into hertz where no frequency is stated."""
+    residual_version: ClassVar[int] = 1
+    """Raised whenever the residual changes its meaning; older experts then get no weight."""
+    one_mode_a_device: ClassVar[bool] = False
+    """Whether a burst in a mode in which a device was never enrolled cannot be that device's."""
 
     sample_rate_hz: float
     """The rate of the first enrollment."""
@@ -89,6 +100,11 @@ class FrontEnd(ABC):
         """Choose the settings when no recording states its rate, which most signals refuse."""
         usual = format_hertz(cls.usual_rate_hz or 250e3, "").replace(" ", "")
         raise InputError(f"the sample rate is not stated; pass it, such as --rate {usual}")
+
+    @classmethod
+    def restored(cls, settings: Mapping[str, Any]) -> Self:
+        """The front end of a stored gallery, whose settings an earlier version may have written."""
+        return cls(**{f.name: settings[f.name] for f in fields(cls) if f.name in settings})
 
     @property
     def lowest_rate_hz(self) -> float:

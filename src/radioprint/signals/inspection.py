@@ -78,7 +78,7 @@ def inspect(
     clipping = ClippingWatch()
     if front_end:
         for bursts in read_bursts(recordings, front_end, clipping=clipping):
-            _count(bursts, [tallies[places[file]] for file in bursts.origin["file"]])
+            _count(bursts, [tallies[places[file]] for file in bursts.origin.file])
     else:
         for each in recordings:
             rows = max(BATCH_SAMPLES // math.prod(each.samples.shape[1:]), 1)
@@ -106,7 +106,7 @@ class _Tally:
         self.total_snr_db += float(bursts.snr_db[usable].sum())
         self.total_level_db += float(bursts.level_db[usable].sum())
         self.skipped.update(bursts.skipped[~usable])
-        self.labels.update(filter(None, bursts.origin["label"][usable]))
+        self.labels.update(filter(None, bursts.origin.label[usable]))
 
     def mean(self, total: float) -> float | None:
         return round(total / self.bursts, 1) if self.bursts else None

@@ -8,11 +8,12 @@ from pathlib import PurePath
 import numpy as np
 
 from radioprint.recordings import Recording
-from radioprint.signals.bursts import Bursts, object_column
+from radioprint.signals.bursts import Bursts, Origin
+from radioprint.table import object_column
 
 
 @dataclass(frozen=True)
-class Source:
+class Run:
     """What some consecutive bursts share."""
 
     recording: Recording
@@ -32,7 +33,7 @@ def capture_of(recording: Recording, *, single_burst: bool) -> str:
     return str(PurePath(recording.file).parent)
 
 
-def with_origin(bursts: Bursts, sources: Sequence[Source]) -> Bursts:
+def located(bursts: Bursts, sources: Sequence[Run], samples: np.ndarray | None = None) -> Bursts:
     """Fill in `origin`, and count `start` from the head of the file instead of the recording."""
     counts = [len(source.labels) for source in sources]
     recordings = [source.recording for source in sources]
@@ -48,17 +49,22 @@ def with_origin(bursts: Bursts, sources: Sequence[Source]) -> Bursts:
         ]
     )
     # The rows of a burst array do not tell how far apart they were.
-    step_s = [(len(each.recording.samples.shape) == 1) / each.sample_rate_hz for each in sources]
+    timed = spread([len(each.samples.shape) == 1 for each in recordings], bool)
+    elapsed_s = timed * bursts.start / spread([each.sample_rate_hz for each in sources], float)
     start_time = [np.nan if each.start_time is None else each.start_time for each in recordings]
-    origin = {
-        "recording": spread(recordings),
-        "file": spread([each.file for each in recordings]),
-        "capture": spread([source.capture for source in sources]),
-        "label": np.where(labels.astype(bool), labels, bursts.claimed),
-        "time": spread(start_time, float) + bursts.start * spread(step_s, float),
-    }
+    origin = Origin(
+        recording=spread(recordings),
+        file=spread([each.file for each in recordings]),
+        capture=spread([source.capture for source in sources]),
+        label=np.where(labels.astype(bool), labels, bursts.claimed),
+        time=spread(start_time, float) + elapsed_s,
+        elapsed_s=np.where(timed, elapsed_s, np.nan),
+        receiver=spread([each.receiver for each in recordings]),
+        samples=np.full(len(bursts), None) if samples is None else samples,
+        digest=np.zeros(len(bursts), np.uint64),
+    )
     start = bursts.start + spread([each.first_index for each in recordings], np.int64)
     for recording, count, stop in zip(recordings, counts, accumulate(counts), strict=True):
         if recording.file_rows is not None:
             start[stop - count : stop] = recording.file_rows[bursts.start[stop - count : stop]]
-    return replace(bursts, start=start, origin=bursts.origin | origin)
+    return replace(bursts, start=start, located=origin)

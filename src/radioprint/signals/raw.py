@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from radioprint.dsp import mix_down, resample
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.energy import EnergySearch, is_gapless
 from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
-from radioprint.signals.tuner import mix_down, resample
 
 SEGMENT = 256
 _SHORTEST = 16

@@ -12,7 +12,7 @@ import numpy as np
 
 from radioprint import progress
 from radioprint.recordings import Recording
-from radioprint.signals.bursts import Bursts, object_column
+from radioprint.signals.bursts import Bursts
 from radioprint.signals.cutting import (
     BATCH_BURSTS,
     BATCH_SAMPLES,
@@ -25,10 +25,11 @@ from radioprint.signals.cutting import (
 from radioprint.signals.front_end import FrontEnd, Tuning
 from radioprint.signals.jobs import Job, run_ahead
 from radioprint.signals.measuring import measure_cuts
-from radioprint.signals.origin import Source, capture_of, with_origin
+from radioprint.signals.origin import Run, capture_of, located
 from radioprint.signals.scanner import Scanner
 from radioprint.signals.screening import ClippingWatch, require_short_rows, require_signal
 from radioprint.signals.settings import naming, tuning_of
+from radioprint.table import object_column
 from radioprint.units import format_hertz
 
 logger = logging.getLogger(__name__)
@@ -44,9 +45,7 @@ def read_bursts(
 ) -> Iterator[Bursts]:
     """Find and measure every burst, in input order and in batches that are never empty.
 
-    `Bursts.origin` gets the columns ``recording``, ``file``, ``capture``, ``label`` and ``time``
-    (UTC seconds or NaN). `with_samples` adds ``samples``: each burst's cut at the source's rate,
-    which `FrontEnd.measure` can measure again. Pass `clipping` to learn how clipped each file is.
+    `with_samples` fills in `Origin.samples`. Pass `clipping` to learn how clipped each file is.
     """
     recordings = [_as_recorded(each, front_end) for each in recordings]
     if not recordings:
@@ -124,7 +123,7 @@ class _Reader:
 
     def _cut_jobs(self, parts: Iterable[Cuts], tuning: Tuning) -> Iterator[Job]:
         batch: list[Cuts] = []
-        sources: list[Source] = []
+        sources: list[Run] = []
         bursts = samples = 0
         for cuts in parts:
             batch.append(cuts)
@@ -136,24 +135,24 @@ class _Reader:
         if batch:
             yield Job(partial(self._measure, batch, sources, tuning), samples)
 
-    def _source_of(self, cuts: Cuts, tuning: Tuning) -> Source:
+    def _source_of(self, cuts: Cuts, tuning: Tuning) -> Run:
         recording = cuts.recording
         count, *width = recording.samples.shape
         single = count == 1 if width else len(recording.annotations) <= 1
         capture = self._capture(recording, single)
         self._clipping.check(np.concatenate(cuts.iq[:64]), recording.file, capture)
-        return Source(recording, tuning.sample_rate_hz, capture, cuts.labels)
+        return Run(recording, tuning.sample_rate_hz, capture, cuts.labels)
 
     def _capture(self, recording: Recording, single: bool) -> str:
         return capture_of(recording, single_burst=single and self._per_file[recording.file] == 1)
 
-    def _measure(self, batch: list[Cuts], sources: list[Source], tuning: Tuning) -> Bursts:
+    def _measure(self, batch: list[Cuts], sources: list[Run], tuning: Tuning) -> Bursts:
         cuts = batch[0].iq if len(batch) == 1 else [cut for part in batch for cut in part.iq]
         with naming(batch[0].recording.file):
             bursts = measure_cuts(cuts, self._front_end, tuning)
         start = np.concatenate([part.starts for part in batch])
-        origin = {"samples": object_column(list(cuts))} if self._with_samples else {}
-        return with_origin(replace(bursts, start=start, origin=origin), sources)
+        samples = object_column(list(cuts)) if self._with_samples else None
+        return located(replace(bursts, start=start), sources, samples)
 
     def _search_jobs(self, stretch: Stretch, tuning: Tuning) -> Iterator[Job]:
         recording = stretch.recording
@@ -174,13 +173,13 @@ class _Reader:
 
     def _locate(self, stretch: Stretch, tuning: Tuning, bursts: Bursts) -> Bursts:
         recording = stretch.recording
+        samples = None
         if self._with_samples:
-            cuts = cut_out(bursts, stretch, self._front_end, tuning)
-            bursts = replace(bursts, origin={"samples": object_column(cuts)})
+            samples = object_column(cut_out(bursts, stretch, self._front_end, tuning))
         single = len(bursts) == 1 and recording.sample_count <= BATCH_SAMPLES
         capture = self._capture(recording, single and len(recording.annotations) <= 1)
-        source = Source(recording, tuning.sample_rate_hz, capture, [stretch.label] * len(bursts))
-        return with_origin(bursts, [source])
+        source = Run(recording, tuning.sample_rate_hz, capture, [stretch.label] * len(bursts))
+        return located(bursts, [source], samples)
 
 
 def _as_recorded(recording: Recording, front_end: FrontEnd) -> Recording:

@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from radioprint.dsp import resample
 from radioprint.signals.adsb import mode_s
-from radioprint.signals.tuner import resample
 from radioprint.simulate.impairments import per_burst, phase_noise
 from radioprint.simulate.transmitter import Flaw, Transmitter
 

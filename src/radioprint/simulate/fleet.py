@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from radioprint.dsp import mix_down
 from radioprint.recordings import Annotation, Recording
-from radioprint.signals.tuner import mix_down
 from radioprint.simulate.impairments import iq_imbalance, white_noise
 from radioprint.simulate.transmitter import Transmitter, transmitter_class
 

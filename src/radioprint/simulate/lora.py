@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from radioprint.dsp import phasor
 from radioprint.errors import InputError
 from radioprint.signals.lora.chirp import DELIMITER_SYMBOLS, Chirp, sweep_cycles
-from radioprint.signals.tuner import phasor
 from radioprint.simulate.impairments import iq_imbalance, per_burst, phase_noise
 from radioprint.simulate.transmitter import Flaw, Transmitter
 from radioprint.units import format_hertz

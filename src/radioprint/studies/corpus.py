@@ -10,13 +10,12 @@ from typing import Self
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.grouping import rows_by_value
 from radioprint.recordings import Recording
 from radioprint.recordings.file_names import natural_order
 from radioprint.signals import Bursts, FrontEnd, Tuning, nothing_found, read_bursts, tuning_of
-from radioprint.signals.bursts import object_column
 from radioprint.signals.measuring import measure_cuts
 from radioprint.signals.raw import SEGMENT, Raw
+from radioprint.table import object_column, rows_by_value
 
 logger = logging.getLogger(__name__)
 
@@ -111,10 +110,10 @@ def _labelled(
     seen: Counter[tuple[str, str]] = Counter()
     unlabelled = 0
     for bursts in read_bursts(recordings, front_end, with_samples=True, note_if_empty=False):
-        kept = bursts.origin["label"].astype(bool)
+        kept = bursts.origin.label.astype(bool)
         unlabelled += int((~kept).sum())
         for row in np.flatnonzero(kept):
-            seen[key := (bursts.origin["label"][row], bursts.origin["capture"][row])] += 1
+            seen[key := (bursts.origin.label[row], bursts.origin.capture[row])] += 1
             kept[row] = most is None or seen[key] <= most
         if kept.any():
             yield bursts[kept]
@@ -131,19 +130,19 @@ def _labelled(
 
 def _as_corpus(bursts: Bursts, part: str) -> Corpus:
     origin = bursts.origin
-    openings = list(map(_opening, origin["recording"], bursts.start, origin["samples"]))
-    dates = origin["time"].astype("datetime64[s]").astype("datetime64[D]").astype(str)
+    openings = list(map(_opening, origin.recording, bursts.start, origin.samples))
+    dates = origin.time.astype("datetime64[s]").astype("datetime64[D]").astype(str)
     days = [
         recording.day or (part if date == "NaT" else date)
-        for recording, date in zip(origin["recording"], dates.tolist(), strict=True)
+        for recording, date in zip(origin.recording, dates.tolist(), strict=True)
     ]
     return Corpus(
-        device=origin["label"],
-        capture=origin["capture"],
+        device=origin.label,
+        capture=origin.capture,
         day=object_column(days),
-        time=origin["time"],
-        recording=origin["recording"],
-        cut=origin["samples"],
+        time=origin.time,
+        recording=origin.recording,
+        cut=origin.samples,
         iq=measure_cuts(openings, *_AS_RECORDED).residual,
         features=bursts.features,
         residual=bursts.residual.reshape(len(bursts), -1),

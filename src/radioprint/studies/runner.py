@@ -16,8 +16,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from radioprint import progress
-from radioprint.fingerprints.hardware import choose_device, one_thread
-from radioprint.reports.page import Section, write_page
+from radioprint.evaluation.page import Section, write_page
+from radioprint.experts.hardware import choose_device, one_thread
 from radioprint.studies.job import Job, Keys, Result
 
 logger = logging.getLogger(__name__)

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from radioprint.dsp import mix_down, resample
 from radioprint.errors import InputError
 from radioprint.signals import Tuning
 from radioprint.signals.lora import LoRa
-from radioprint.signals.tuner import mix_down, resample
 
 TUNING = Tuning(250e3, 906.875e6)
 

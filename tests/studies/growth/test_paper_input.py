@@ -75,7 +75,7 @@ def test_real_frames_of_every_format_take_another_address(real_data):
     front_end = choose_front_end("adsb", recordings)
     found = next(read_bursts(recordings, front_end, with_samples=True))
 
-    cuts = [readdressed(cut, 2e6, 0xABCDEF) for cut in found.origin["samples"]]
+    cuts = [readdressed(cut, 2e6, 0xABCDEF) for cut in found.origin.samples]
 
     done = np.array([cut is not None and address_in(cut, 2e6) == 0xABCDEF for cut in cuts])
     assert done.mean() > 0.7

@@ -9,9 +9,9 @@ import torch
 from pytest import approx
 from torch import nn, tensor
 
-from radioprint.fingerprints.backbones import Backbone
-from radioprint.fingerprints.hardware import seeded
-from radioprint.fingerprints.recipe import Recipe
+from radioprint.experts.backbones import Backbone
+from radioprint.experts.hardware import seeded
+from radioprint.experts.recipe import Recipe
 from radioprint.studies.open_set.method import Setup
 from radioprint.studies.open_set.methods import ENSEMBLE_RULES, oltr, openmatch, openmax
 from radioprint.studies.open_set.methods import trained_methods as every_method

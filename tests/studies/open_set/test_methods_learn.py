@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.hardware import seeded
-from radioprint.fingerprints.recipe import Recipe
+from radioprint.experts.hardware import seeded
+from radioprint.experts.recipe import Recipe
 from radioprint.studies.open_set.method import Setup
 from radioprint.studies.open_set.methods import choose_methods, trained_methods
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from radioprint.grouping import rows_by_value
 from radioprint.recordings.containers import Member
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.limits import LOADED_BYTES
@@ -14,6 +13,7 @@ from radioprint.recordings.recording import Recording
 from radioprint.recordings.samples import StoredSamples, samples_of
 from radioprint.recordings.stored import Stored, whole
 from radioprint.recordings.unpacking import check_members
+from radioprint.table import rows_by_value
 
 
 @dataclass(frozen=True)

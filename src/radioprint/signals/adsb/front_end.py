@@ -16,8 +16,9 @@ from radioprint.signals.adsb.parity import PARITY_NAMES, UNVERIFIED
 from radioprint.signals.adsb.pulse_fit import FIT, fit_frames
 from radioprint.signals.adsb.pulse_flaws import pulse_flaws
 from radioprint.signals.adsb.pulse_model import PulseModel, filter_bank, noise_gain, pulse_model
-from radioprint.signals.bursts import Bursts, text_column
+from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
+from radioprint.table import text_column
 from radioprint.units import format_hertz
 
 _BLOCK_S = 0.04

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from radioprint.signals.bursts import Bursts, text_column
+from radioprint.signals.bursts import Bursts
 from radioprint.signals.energy import EnergySearch, find_spans, is_gapless
 from radioprint.signals.front_end import CARRIER_OFFSET, Feature, FrontEnd, Search, Tuning
 from radioprint.signals.generic.baseband import Baseband, Channel, tune_in, without_neighbours
@@ -17,6 +17,7 @@ from radioprint.signals.generic.fit import Fit
 from radioprint.signals.generic.repeats import fit_repeats
 from radioprint.signals.generic.survey import survey
 from radioprint.signals.generic.transients import RESIDUAL_SIZE, residual, transient_traits
+from radioprint.table import text_column
 
 _SHORTEST = 64
 _WINDOW = 4096

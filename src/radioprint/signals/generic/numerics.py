@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from radioprint.dsp import mix_down
 from radioprint.signals.energy import power_of
-from radioprint.signals.tuner import mix_down
 
 
 def fast_length(at_least: int) -> int:

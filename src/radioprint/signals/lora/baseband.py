@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from radioprint.dsp import mix_down, phasor, rate_ratio
 from radioprint.signals.lora.channels import Channels
 from radioprint.signals.lora.chirp import Chirp, centred, fade
-from radioprint.signals.tuner import mix_down, phasor, rate_ratio
 
 # The channel filter, in bandwidths from the centre. A gentle slope keeps the chirps from ringing.
 _FLAT_TO, _CLOSED_FROM = 0.55, 0.8

@@ -10,11 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from radioprint.dsp import phasor
 from radioprint.signals.energy import power_of
 from radioprint.signals.lora.baseband import Baseband
 from radioprint.signals.lora.chirp import centred, dechirp, pick, running_sum, upchirp
 from radioprint.signals.lora.lock import SYMBOLS, Lock, Sweeps
-from radioprint.signals.tuner import phasor
 
 _TRIAL_STARTS = 8
 _TRIAL_TURNS = np.arange(-14, 15) / 40

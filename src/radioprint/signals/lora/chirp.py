@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from radioprint.signals.tuner import phasor
+from radioprint.dsp import phasor
 
 SPREADING_FACTORS = range(7, 13)
 BANDWIDTHS_HZ = (125e3, 250e3, 500e3)

@@ -11,10 +11,10 @@ from math import ceil, log
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from radioprint.dsp import phasor
 from radioprint.signals.energy import power_of
 from radioprint.signals.lora.baseband import fast_length
 from radioprint.signals.lora.chirp import Chirp, centred
-from radioprint.signals.tuner import phasor
 
 _LOOKS = 3
 _THRESHOLD = 8.0

@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
+from radioprint.dsp import phasor
 from radioprint.signals.lora.chirp import ramp
 from radioprint.signals.lora.lock import SYMBOLS, Sweeps, sweep_frequency, taper
-from radioprint.signals.tuner import phasor
 
 _CHANNEL_DEGREE = 3
 """A channel is this smooth across one LoRa bandwidth, so such shapes are not the transmitter's."""

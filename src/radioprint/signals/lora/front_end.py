@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from radioprint.signals.bursts import Bursts, text_column
+from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import CARRIER_OFFSET, Feature, FrontEnd, Search, Tuning
 from radioprint.signals.lora.baseband import Baseband, fast_length
 from radioprint.signals.lora.channels import Channels
@@ -17,6 +17,7 @@ from radioprint.signals.lora.match import LEAST_SYMBOLS
 from radioprint.signals.lora.packets import LONGEST_PACKET_SYMBOLS, Packet, PacketFinder
 from radioprint.signals.lora.shape import PROFILE_POINTS
 from radioprint.signals.lora.survey import require_moderate_rate, survey
+from radioprint.table import text_column
 from radioprint.units import format_hertz
 
 _USUAL_FREQUENCY_HZ = 900e6

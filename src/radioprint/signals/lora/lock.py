@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from radioprint.dsp import phasor
 from radioprint.signals.lora.baseband import Baseband
 from radioprint.signals.lora.chirp import fade, ramp, sweep_cycles, upchirp
-from radioprint.signals.tuner import phasor
 
 SYMBOLS = 8
 """The symbols that are measured: a usual preamble, so that no packet's length or payload counts."""

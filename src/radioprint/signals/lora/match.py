@@ -6,9 +6,9 @@ from math import log
 
 import numpy as np
 
+from radioprint.dsp import phasor
 from radioprint.signals.energy import power_of
 from radioprint.signals.lora.lock import Sweeps, taper
-from radioprint.signals.tuner import phasor
 
 LEAST_SYMBOLS = 4
 

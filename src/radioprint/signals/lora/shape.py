@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from radioprint.dsp import phasor
 from radioprint.signals.energy import power_of
 from radioprint.signals.lora.faults import channel_shapes, fit_faults
 from radioprint.signals.lora.lock import SYMBOLS, Sweeps, sweep_frequency, taper
-from radioprint.signals.tuner import phasor
 
 PROFILE_POINTS = 32
 _LINE_POINTS = 2 * SYMBOLS

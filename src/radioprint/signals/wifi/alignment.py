@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from radioprint.signals.tuner import mix_down
+from radioprint.dsp import mix_down
 from radioprint.signals.wifi.channels import to_channel
 from radioprint.signals.wifi.waveform import (
     DATA_SYMBOL,

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from radioprint.dsp import mix_down
 from radioprint.signals.front_end import Tuning
-from radioprint.signals.tuner import mix_down
 from radioprint.signals.wifi.waveform import HALF_BAND_HZ, RATE_HZ
 
 _CHANNELS_HZ = 1e6 * np.r_[2412:2473:5, 2484, 4910:7120:5]

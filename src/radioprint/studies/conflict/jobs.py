@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from radioprint.fingerprints.conflict import degree_of_conflict
-from radioprint.fingerprints.hardware import seeded
-from radioprint.fingerprints.recipe import Recipe, train_experts
+from radioprint.experts.conflict import degree_of_conflict
+from radioprint.experts.hardware import seeded
+from radioprint.experts.recipe import Recipe, train_experts
 from radioprint.studies.conflict.digits import Digits
 from radioprint.studies.incremental.jobs import Problem, applied
 from radioprint.studies.incremental.network import HeadKind, Network, new_head, train_network

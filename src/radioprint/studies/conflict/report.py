@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from radioprint.fingerprints.conflict import least_conflict
-from radioprint.reports.page import Section, Table, percent
+from radioprint.evaluation.page import Section, Table, percent
+from radioprint.experts.conflict import least_conflict
 from radioprint.studies.incremental.figures import LEAST, curves, similarity_matrices
 from radioprint.studies.incremental.report import describe_data
 from radioprint.studies.job import Row

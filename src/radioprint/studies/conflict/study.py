@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from radioprint.fingerprints.conflict import degree_of_conflict
+from radioprint.experts.conflict import degree_of_conflict
 from radioprint.studies.conflict import jobs
 from radioprint.studies.conflict.digits import read_digits
 from radioprint.studies.conflict.report import COLUMNS, sections_of

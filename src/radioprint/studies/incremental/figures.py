@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import qualitative
 
-from radioprint.fingerprints.conflict import similarities
+from radioprint.experts.conflict import similarities
 from radioprint.studies.figures import side_by_side
 
 Curves = Mapping[str, Sequence[float | None]]

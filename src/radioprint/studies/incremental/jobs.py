@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from radioprint.fingerprints.backbones import cosines
-from radioprint.fingerprints.conflict import degree_of_conflict
-from radioprint.fingerprints.csil import GrowthRecipe, Heads, consolidated, grow
+from radioprint.experts.backbones import cosines
+from radioprint.experts.conflict import degree_of_conflict
+from radioprint.experts.csil import GrowthRecipe, Heads, consolidated, grow
 from radioprint.gallery import Gallery
 from radioprint.recordings import Recording
 from radioprint.studies.incremental.network import Network, train_network

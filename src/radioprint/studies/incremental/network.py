@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from radioprint.fingerprints.backbones import CosineHead
-from radioprint.fingerprints.csil import GrowthRecipe, Heads
-from radioprint.fingerprints.recipe import train_experts
+from radioprint.experts.backbones import CosineHead
+from radioprint.experts.csil import GrowthRecipe, Heads
+from radioprint.experts.recipe import train_experts
 from radioprint.studies.incremental.settings import Settings
 
 HIDDEN = 2 * 10 * 28 * 28

@@ -5,8 +5,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from radioprint.fingerprints.conflict import least_conflict
-from radioprint.reports.page import Block, Section, Table, percent
+from radioprint.evaluation.page import Block, Section, Table, percent
+from radioprint.experts.conflict import least_conflict
 from radioprint.studies.incremental.figures import LEAST, curves, similarity_matrices
 from radioprint.studies.incremental.methods import ABLATIONS, METHODS, PUBLISHED_COLUMNS, RETRAIN
 from radioprint.studies.job import Result, Row

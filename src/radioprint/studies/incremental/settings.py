@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.csil import GrowthRecipe
-from radioprint.fingerprints.csil.consolidation import Fisher
-from radioprint.fingerprints.recipe import Recipe
+from radioprint.experts.csil import GrowthRecipe
+from radioprint.experts.csil.consolidation import Fisher
+from radioprint.experts.recipe import Recipe
 from radioprint.studies.incremental.pseudo_noise import Mask, Planes
 
 _QUICK: dict[str, Any] = {"devices": 25, "bursts": 200, "epochs": 10, "batch_size": 32}

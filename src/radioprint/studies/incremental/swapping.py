@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from radioprint.signals.bursts import object_column
 from radioprint.studies.corpus import gather
 from radioprint.studies.incremental.data_set import DataSet, Part, fleet_of
 from radioprint.studies.incremental.messages import address_in, readdressed
+from radioprint.table import object_column
 
 logger = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from radioprint.reports.page import Table, percent
+from radioprint.evaluation.page import Table, percent
 from radioprint.studies.open_set.findings import Findings
 from radioprint.studies.open_set.methods import PRODUCT
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radioprint.fingerprints.votes import entropy_bound
-from radioprint.metrics import open_set_metrics
+from radioprint.evaluation.metrics import open_set_metrics
+from radioprint.experts.votes import entropy_bound
 from radioprint.studies.job import Result, Row
 from radioprint.studies.open_set.data_sets import DataSet
 from radioprint.studies.open_set.parts.committee import Committee

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from radioprint.fingerprints.recipe import Recipe, train_experts
+from radioprint.experts.recipe import Recipe, train_experts
 from radioprint.studies.job import Result
 from radioprint.studies.open_set.images import Images
 from radioprint.studies.tensors import in_batches

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from radioprint.fingerprints.backbones import linear_classifier
-from radioprint.fingerprints.hardware import seeded
-from radioprint.fingerprints.recipe import train_experts
+from radioprint.experts.backbones import linear_classifier
+from radioprint.experts.hardware import seeded
+from radioprint.experts.recipe import train_experts
 from radioprint.gallery import Gallery
 from radioprint.recordings import Recording
 from radioprint.studies.job import Result

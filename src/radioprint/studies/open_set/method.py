@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radioprint.fingerprints.backbones import Backbone, build_backbone, normed_conv
-from radioprint.fingerprints.hardware import mixed_precision
-from radioprint.fingerprints.recipe import Recipe, settle_batch_norm
+from radioprint.experts.backbones import Backbone, build_backbone, normed_conv
+from radioprint.experts.hardware import mixed_precision
+from radioprint.experts.recipe import Recipe, settle_batch_norm
 from radioprint.studies.tensors import TEST_BATCH
 
 _DENSE_WIDTHS = (128, 128, 64)

@@ -1,6 +1,6 @@
 """The sections of the report on one data set."""
 
-from radioprint.reports.page import Block, Section, percent
+from radioprint.evaluation.page import Block, Section, percent
 from radioprint.studies.job import Result
 from radioprint.studies.open_set import figures
 from radioprint.studies.open_set.claims import claims_table, product_remark

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from radioprint.errors import InputError
-from radioprint.fingerprints.backbones import BACKBONES
-from radioprint.fingerprints.recipe import PAPER_RECIPE, Recipe
+from radioprint.experts.backbones import BACKBONES
+from radioprint.experts.recipe import PAPER_RECIPE, Recipe
 from radioprint.gallery.settings import MOST_EXPERTS, given
 
 SPLITS = ("capture", "day", "receiver", "random")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from radioprint.reports.page import Table, percent
+from radioprint.evaluation.page import Table, percent
 from radioprint.studies.job import Row
 
 _METRICS = {

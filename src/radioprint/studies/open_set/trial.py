@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from radioprint.fingerprints.recipe import EXPERTS_AT_ONCE
+from radioprint.experts.recipe import EXPERTS_AT_ONCE
 from radioprint.studies.corpus import Corpus, evenly
 from radioprint.studies.job import Job, Result
 from radioprint.studies.open_set.data_sets import DataSet

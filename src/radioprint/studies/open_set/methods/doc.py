@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn import functional
 
-from radioprint.fingerprints.backbones import linear_classifier
+from radioprint.experts.backbones import linear_classifier
 from radioprint.studies.open_set.method import Decision, Method, Setup
 from radioprint.studies.tensors import class_means, in_batches
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from radioprint.fingerprints.backbones import normed_conv
+from radioprint.experts.backbones import normed_conv
 from radioprint.studies.open_set.method import Setup
 from radioprint.studies.open_set.parts.hypersphere import (
     DIMENSIONS,

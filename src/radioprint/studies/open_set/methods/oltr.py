@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radioprint.fingerprints.backbones import CosineHead
+from radioprint.experts.backbones import CosineHead
 from radioprint.studies.open_set.method import Decision, Method, Setup, descend
 from radioprint.studies.open_set.parts.distance import squared_distances
 from radioprint.studies.tensors import class_means, in_batches

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from radioprint.fingerprints.backbones import cosines
+from radioprint.experts.backbones import cosines
 from radioprint.studies.open_set.method import Decision, Method, Setup
 from radioprint.studies.open_set.parts.tails import Weibulls
 from radioprint.studies.tensors import in_batches

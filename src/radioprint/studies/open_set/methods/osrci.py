@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from radioprint.fingerprints.backbones import linear_classifier
-from radioprint.fingerprints.recipe import settle_batch_norm
+from radioprint.experts.backbones import linear_classifier
+from radioprint.experts.recipe import settle_batch_norm
 from radioprint.studies.open_set.method import Decision, Method, Setup, descend
 from radioprint.studies.open_set.parts.generative import (
     LATENT,

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radioprint.fingerprints.backbones import CosineHead, cosines
+from radioprint.experts.backbones import CosineHead, cosines
 from radioprint.studies.open_set.method import Decision, Method, Setup, highest
 from radioprint.studies.tensors import class_means, in_batches
 

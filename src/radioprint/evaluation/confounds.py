@@ -1,0 +1,63 @@
+"""Ways in which recordings give away their labels without saying anything about the radios."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from radioprint.evaluation.assessment import Assessment
+from radioprint.signals import Bursts
+from radioprint.table import rows_by_value
+
+
+def confounds(assessment: Assessment) -> list[str]:
+    """Warnings in plain words; none where the recordings make a fair test."""
+    bursts = assessment.bursts[assessment.bursts.usable]
+    bursts = bursts[bursts.origin.label.astype(bool)]
+    if not len(bursts):
+        return []
+    found = [_shared_captures(assessment, bursts), _level(bursts), _receivers(bursts)]
+    return [warning for warning in found if warning]
+
+
+def _shared_captures(assessment: Assessment, bursts: Bursts) -> str | None:
+    enrolled = {(each.name, c.source) for each in assessment.records for c in each.captures}
+    tested = set(zip(bursts.origin.label, bursts.origin.capture, strict=True))
+    if not (shared := {name for name, _ in enrolled & tested}):
+        return None
+    return (
+        f"The capture alone predicts the label: {len(shared)} of the devices are tested on the "
+        "capture that they were enrolled from, so room, cable and temperature are the same in both "
+        "and the figures flatter. Record each device again on another day."
+    )
+
+
+def _level(bursts: Bursts) -> str | None:
+    """Name each device's later bursts by the mean level of its earlier ones."""
+    labels = np.unique(bursts.origin.label, return_inverse=True)[1]
+    halves = [np.array_split(bursts.level_db[rows], 2) for rows in rows_by_value(labels)]
+    halves = [pair for pair in halves if len(pair[1])]
+    if len(halves) < 2:
+        return None
+    means = np.array([early.mean() for early, _ in halves])
+    hits = [np.abs(late[:, None] - means).argmin(axis=1) == n for n, (_, late) in enumerate(halves)]
+    accuracy, chance = np.hstack(hits).mean(), 1 / len(halves)
+    if accuracy < chance + 0.25:
+        return None
+    return (
+        f"The received level alone predicts the label of {accuracy:.0%} of the tested bursts, "
+        f"where guessing gets {chance:.0%}. radioprint does not score the level, but each device "
+        "evidently has its own distance or gain, and so perhaps its own echoes and noise. Move or "
+        "swap the devices between captures."
+    )
+
+
+def _receivers(bursts: Bursts) -> str | None:
+    heard = defaultdict(set)
+    for recording, label in zip(bursts.origin.recording, bursts.origin.label, strict=True):
+        heard[recording.receiver].add(label)
+    if len(heard) < 2 or any(len(labels) > 1 for labels in heard.values()):
+        return None
+    return (
+        "The receiver alone predicts the label: each one hears a single device, so its own flaws "
+        "pass for that device's. Record several devices with one receiver."
+    )

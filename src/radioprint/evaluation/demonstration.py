@@ -1,0 +1,32 @@
+"""`demo`: the main job on a simulated fleet."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from radioprint.evaluation.outcome import outcome
+from radioprint.gallery import Gallery, Verdicts
+from radioprint.simulate import Fleet
+
+DEVICES, STRANGERS, DAYS, BURSTS = 8, 2, 2, 40
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    """The verdicts on the later day, and how right they were."""
+
+    enrolled: list[str]
+    verdicts: Verdicts
+    shares: dict[str, float]
+
+
+def demo(signal: str = "lora", seed: int = 0) -> Demonstration:
+    """Enroll a small simulated fleet, then identify a later day with strangers in it."""
+    fleet = Fleet.of(signal, seed=seed)
+    with tempfile.TemporaryDirectory() as folder:
+        gallery = Gallery.open(Path(folder, "demo.gallery"))
+        gallery.enroll(
+            fleet.captures(range(DEVICES), range(DAYS), BURSTS), signal=signal, seed=seed
+        )
+        verdicts = gallery.identify(fleet.captures(range(DEVICES + STRANGERS), [DAYS], BURSTS))
+        return Demonstration(list(gallery.devices), verdicts, outcome(verdicts, gallery.devices))

@@ -1,0 +1,68 @@
+"""Dataclasses that hold one array a column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A column is an array, a dict of arrays, another table, or None. The first is an array."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(**{f.name: _take(getattr(self, f.name), rows) for f in fields(self)})
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Stack one or more tables; columns that only some have are left blank in the rest."""
+        filled = [part for part in parts if len(part)] or parts[:1]
+        if len(filled) == 1:
+            return filled[0]
+        counts = [len(part) for part in filled]
+        columns = {f.name: [getattr(part, f.name) for part in filled] for f in fields(cls)}
+        return cls(**{name: _stack(each, counts) for name, each in columns.items()})
+
+
+def text_column(count: int, text: str | None = None) -> np.ndarray:
+    """An object column that holds `text` in each of `count` rows."""
+    return np.full(count, text, dtype=object)
+
+
+def object_column(items: Sequence[object]) -> np.ndarray:
+    """An object column with one item a row, even where the items are arrays."""
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def rows_by_value(values: np.ndarray) -> list[np.ndarray]:
+    """The row numbers that share each value, by ascending value."""
+    order = np.argsort(values, kind="stable")
+    return np.split(order, np.flatnonzero(values[order][1:] != values[order][:-1]) + 1)
+
+
+def _take(column: Any, rows: np.ndarray | slice) -> Any:
+    if isinstance(column, dict):
+        return {name: values[rows] for name, values in column.items()}
+    return None if column is None else column[rows]
+
+
+def _stack(columns: list[Any], counts: list[int]) -> Any:
+    like = next((column for column in columns if column is not None), None)
+    if like is None:
+        return None
+    if isinstance(like, Table):
+        return like.join(columns)
+    if isinstance(like, dict):
+        names = dict.fromkeys(name for column in columns for name in column)
+        return {name: _stack([each.get(name) for each in columns], counts) for name in names}
+    nothing = {"O": None, "f": np.nan, "U": ""}.get(like.dtype.kind, 0)
+    return np.concatenate(
+        [
+            np.full((count, *like.shape[1:]), nothing, like.dtype) if column is None else column
+            for column, count in zip(columns, counts, strict=True)
+        ]
+    )
