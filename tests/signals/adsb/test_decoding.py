@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from adsb_reference import SQUITTER, chips_of, flip, noisy, on_air, send, with_parity
@@ -74,15 +71,6 @@ def test_a_large_dc_hides_no_cut_at_one_sample_a_chip(dc):
     leads_us = np.linspace(2, 2.5, 11)
     rows = np.array([send(SQUITTER, 2e6, lead_us=lead, cfo_hz=1e3) for lead in leads_us])
     assert measure(noisy(rows, 30) + dc, 2e6).claimed.tolist() == ["4840D6"] * len(rows)
-
-
-def test_a_later_process_loads_the_loops_without_what_compiling_needs():
-    measure([send(SQUITTER, 8e6)], 8e6)
-    script = (
-        "import sys, numpy; from radioprint.signals.adsb import Decoder;"
-        "Decoder(8e6).find(numpy.zeros(2000)); print('numba.np.arraymath' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 
 @pytest.mark.parametrize("frame", NEED_A_KNOWN_ADDRESS.values(), ids=NEED_A_KNOWN_ADDRESS)

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from radioprint.signals.adsb.compiled import compiled
+from radioprint.dsp.compiled import compiled
 
 _LEAST_COHERENCE = 0.55
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from radioprint.dsp.compiled import read_only
 from radioprint.signals.adsb import mode_s
-from radioprint.signals.adsb.compiled import read_only
 from radioprint.signals.adsb.envelope import BLURRING_CHIP
 from radioprint.signals.adsb.frame_scan import FRAME, scan
 from radioprint.signals.adsb.parity import CLEAN, new_roster

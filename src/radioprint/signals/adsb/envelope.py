@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from radioprint.signals.adsb.compiled import compiled
+from radioprint.dsp.compiled import compiled
 from radioprint.signals.adsb.mode_s import PREAMBLE_PULSES
 
 BLURRING_CHIP = 1.1

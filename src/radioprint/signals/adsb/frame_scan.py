@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from radioprint.dsp.compiled import compiled
 from radioprint.signals.adsb.carrier import cut_out, in_phase
-from radioprint.signals.adsb.compiled import compiled
 from radioprint.signals.adsb.demodulator import likeness, mean_level, read_bits, running_sum
 from radioprint.signals.adsb.envelope import (
     align_preamble,

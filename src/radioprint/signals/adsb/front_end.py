@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from radioprint.dsp.compiled import read_only
 from radioprint.errors import InputError
 from radioprint.signals.adsb import gain_track, mode_s
-from radioprint.signals.adsb.compiled import read_only
 from radioprint.signals.adsb.decoder import Decoder, downlink_formats, frame_chips, frame_hex
 from radioprint.signals.adsb.gain_track import GainTrack
 from radioprint.signals.adsb.parity import PARITY_NAMES, UNVERIFIED

@@ -7,8 +7,8 @@ import cmath
 
 import numpy as np
 
+from radioprint.dsp.compiled import compiled
 from radioprint.signals.adsb.carrier import inner, spin
-from radioprint.signals.adsb.compiled import compiled
 
 _RIDGE = 1e-3
 

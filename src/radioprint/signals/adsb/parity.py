@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radioprint.signals.adsb.compiled import compiled
+from radioprint.dsp.compiled import compiled
 from radioprint.signals.adsb.mode_s import BIT_SYNDROMES, LONG_BITS, SHORT_BITS
 
 UNVERIFIED, REPAIRED, FAMILIAR, CLEAN = range(4)

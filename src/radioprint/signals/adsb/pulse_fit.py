@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from radioprint.dsp.compiled import compiled
 from radioprint.signals.adsb.carrier import cut_out, find_carrier, sample_chips, spin
-from radioprint.signals.adsb.compiled import compiled
 from radioprint.signals.adsb.demodulator import pulse_chip
 from radioprint.signals.adsb.least_squares import compare, design_matrix, solve
 from radioprint.signals.adsb.mode_s import (
