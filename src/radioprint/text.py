@@ -3,7 +3,10 @@
 import hashlib
 import re
 import unicodedata
-from datetime import UTC, datetime
+from typing import TYPE_CHECKING, overload
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
@@ -20,9 +23,27 @@ def encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def iso_time(seconds: float) -> str:
-    """UTC in ISO 8601, with a fraction of a second only where there is one."""
-    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+def device_name(name: object) -> str:
+    """The one spelling of a name: composed Unicode (NFC), with no space around it."""
+    return unicodedata.normalize("NFC", str(name)).strip()
+
+
+@overload
+def iso_time(seconds: float | None) -> str | None: ...
+@overload
+def iso_time(seconds: "np.ndarray") -> list[str | None]: ...
+def iso_time(seconds: "float | np.ndarray | None") -> str | list[str | None] | None:
+    """UTC in ISO 8601, or None for NaN and None.
+
+    An array's times all have microseconds; a lone time has a fraction only where there is one.
+    """
+    import numpy as np  # the command line loads this module before it needs NumPy
+
+    moments = np.rint(np.asarray(seconds, float) * 1e6).astype("datetime64[us]")
+    text = np.datetime_as_string(moments, timezone="UTC")
+    if text.ndim:
+        return np.where(np.isnat(moments), np.array(None), text).tolist()
+    return None if np.isnat(moments) else str(text).replace(".000000", "")
 
 
 def spreadsheet_safe(text: str) -> str:

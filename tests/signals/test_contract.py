@@ -13,12 +13,12 @@ from radioprint.signals import (
     Scanner,
     Tuning,
     choose_front_end,
+    measure_cuts,
     read_bursts,
+    scan,
     tuning_of,
 )
-from radioprint.signals.measuring import measure_cuts
-from radioprint.signals.registry import FRONT_ENDS
-from radioprint.signals.scanner import scan
+from radioprint.signals.registry import signal_names
 from radioprint.simulate import Fleet, transmitter_class
 from radioprint.simulate.impairments import white_noise
 
@@ -39,7 +39,7 @@ class Case:
         assert np.all(np.abs(first.features - second.features) <= share * spreads)
 
 
-@pytest.fixture(scope="module", params=FRONT_ENDS)
+@pytest.fixture(scope="module", params=signal_names())
 def case(request):
     model = transmitter_class("generic" if request.param == "raw" else request.param)
     fleet = Fleet(model(snr_db=(24, 28)))

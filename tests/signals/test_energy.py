@@ -4,10 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radioprint.recordings import Recording
-from radioprint.signals import Bursts, Tuning, choose_front_end, read_bursts
+from radioprint.signals import Bursts, Tuning, choose_front_end, read_bursts, scan
 from radioprint.signals.energy import find_spans
 from radioprint.signals.raw import Raw
-from radioprint.signals.scanner import scan
 from radioprint.simulate.impairments import white_noise
 
 RATE_HZ = 250e3

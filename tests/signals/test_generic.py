@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from radioprint.dsp import mix_down, resample
 from radioprint.errors import InputError
 from radioprint.recordings import Annotation, Recording, read
-from radioprint.signals import Bursts, Tuning, choose_front_end, read_bursts
+from radioprint.signals import Bursts, Tuning, choose_front_end, measure_cuts, read_bursts
 from radioprint.signals.generic import Generic
-from radioprint.signals.measuring import measure_cuts
 from radioprint.simulate import Fleet
 from radioprint.simulate.generic import GenericTransmitter
 from radioprint.simulate.impairments import white_noise

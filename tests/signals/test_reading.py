@@ -9,8 +9,8 @@ from radioprint.errors import InputError
 from radioprint.recordings import Annotation, Recording
 from radioprint.signals import Bursts, Scanner, Tuning, choose_front_end, read_bursts
 from radioprint.signals.lora import LoRa
+from radioprint.signals.pipeline.screening import FLAT, LONGEST_BURST, NOT_FINITE
 from radioprint.signals.raw import Raw
-from radioprint.signals.screening import FLAT, LONGEST_BURST, NOT_FINITE
 from radioprint.simulate.impairments import white_noise
 from radioprint.table import text_column
 

@@ -2,10 +2,13 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 import typer
 
+from radioprint.cli import options
 from radioprint.cli.terminal import fail, notes_and_progress
 from radioprint.errors import RadioprintError
 
@@ -27,8 +30,9 @@ _COMMANDS = {
 }
 
 
-def build_app(only: str | None = None) -> typer.Typer:
-    """Assemble the commands; naming the one that will run spares loading the others."""
+def build_app(arguments: Sequence[str] | None = None) -> typer.Typer:
+    """Assemble the commands, loading only the commands and the signals that `arguments` need."""
+    only = arguments[0] if arguments else None
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,
@@ -43,7 +47,19 @@ def build_app(only: str | None = None) -> typer.Typer:
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
+    if arguments is None or (only in _COMMANDS and _has_other_options(app, arguments)):
+        for command in options.WITH_SIGNAL_OPTIONS:
+            options.add_signal_options(command)
     return app
+
+
+def _has_other_options(app: typer.Typer, arguments: Sequence[str]) -> bool:
+    """Whether the arguments ask for help, or hold an option that may be a signal's."""
+    command: Any = typer.main.get_command(app)
+    for word in arguments:
+        command = getattr(command, "commands", {}).get(word, command)
+    known = {name for parameter in command.params for name in parameter.opts}
+    return any(word.startswith("--") and word.split("=")[0] not in known for word in arguments)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -53,7 +69,7 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with notes_and_progress():
-            build_app(arguments[0] if arguments else None)(arguments, prog_name="radioprint")
+            build_app(arguments)(arguments, prog_name="radioprint")
     except RadioprintError as error:
         fail(str(error))
     except OSError as error:

@@ -1,7 +1,9 @@
 """Arguments and options that several commands share."""
 
 import inspect
+from collections import defaultdict
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,11 +12,21 @@ from typer import Argument, Option
 GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery file.")]
 Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Recordings, or folders of them.")]
 
-Signal = Annotated[str | None, Option(help="lora, adsb, wifi, generic or raw.")]
+Signal = Annotated[
+    str | None, Option(help="lora, adsb, wifi, ble, generic, log, raw, or a plug-in's.")
+]
 Rate = Annotated[str | None, Option(help="Sample rate, such as 250k or 2.4M.")]
 Frequency = Annotated[str | None, Option(help="Where the receiver was tuned, such as 1090M.")]
 Dtype = Annotated[str | None, Option(help="Sample type of raw files: cu8, cs8, cs16, cf32, cf64.")]
 Key = Annotated[str | None, Option(help="Which array to read from a file that holds several.")]
+Claims = Annotated[
+    str | None,
+    Option(
+        help="Take identities from the input's labels, from rtl_433, or from a log.",
+        metavar="labels|rtl_433|FILE",
+    ),
+]
+SwapIq = Annotated[bool | None, Option("--swap-iq", help="The input has I and Q swapped.")]
 SpreadingFactor = Annotated[int | None, Option("--sf", help="LoRa spreading factor, 7 to 12.")]
 Bandwidth = Annotated[str | None, Option(help="LoRa bandwidth, such as 125k.")]
 
@@ -48,16 +60,48 @@ _READING = {
     "frequency": Frequency,
     "dtype": Dtype,
     "key": Key,
-    "sf": SpreadingFactor,
-    "bandwidth": Bandwidth,
+    "claims": Claims,
+    "swap_iq": SwapIq,
 }
 
+Command = Callable[..., None]
+WITH_SIGNAL_OPTIONS: set[Command] = set()
 
-def reading(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the input options, which arrive as its ``**reading``."""
+
+def reading(command: Command) -> Command:
+    """Give a command the input options and the signals' own, which arrive as its ``**reading``."""
+    return _with_options(of_signals(command), _READING)
+
+
+def of_signals(command: Command) -> Command:
+    """Give a command only the signals' own options. They are added if its arguments need them."""
+    own = inspect.signature(command).parameters
+
+    @wraps(command)
+    def with_those_given(**options: Any) -> None:
+        command(**{k: v for k, v in options.items() if k in own or v is not None})
+
+    WITH_SIGNAL_OPTIONS.add(_with_options(with_those_given, {}))
+    return with_those_given
+
+
+def add_signal_options(command: Command) -> None:
+    """Load every signal, and give the command their options."""
+    from radioprint.signals import installed
+
+    helps, kinds = defaultdict(list), {}
+    for signal in installed():
+        for option in signal.options:
+            helps[option.name].append(f"{signal.name}: {option.help}.")
+            kinds[option.name] = option.kind
+    added = {k: Annotated[kinds[k] | None, Option(help=" ".join(v))] for k, v in helps.items()}
+    _with_options(command, added)
+
+
+def _with_options(command: Command, options: dict[str, Any]) -> Command:
     signature = inspect.signature(command)
     own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-    added: dict[str, Any] = {k: v for k, v in _READING.items() if k not in signature.parameters}
+    added = {k: v for k, v in options.items() if k not in signature.parameters}
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
         for name, kind in added.items()

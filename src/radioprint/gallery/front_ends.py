@@ -10,7 +10,7 @@ from radioprint.errors import InputError
 from radioprint.recordings import Recording
 from radioprint.signals import FrontEnd, choose_front_end
 from radioprint.signals.guessing import guess_signal
-from radioprint.signals.registry import FRONT_ENDS
+from radioprint.signals.registry import signal_names
 from radioprint.signals.settings import own_options
 
 logger = logging.getLogger(__name__)
@@ -41,7 +41,9 @@ def chosen(
         signal = guess_signal(recordings)
         # Anything passes for generic, even LoRa at a wrong rate, so only the user may choose it.
         if signal == "generic":
-            raise InputError(f"{path} is new, so it needs --signal: one of {', '.join(FRONT_ENDS)}")
+            raise InputError(
+                f"{path} is new, so it needs --signal: one of {', '.join(signal_names())}"
+            )
         logger.info("taking the signal to be %s; --signal chooses another", signal)
     return choose_front_end(signal, recordings, **options)
 

@@ -5,9 +5,7 @@ import numpy as np
 from radioprint.live.backlog import Chunk
 from radioprint.recordings import Recording
 from radioprint.recordings.sample_types import sample_type
-from radioprint.signals import Bursts, FrontEnd, Scanner, tuning_of
-from radioprint.signals.origin import Run, located
-from radioprint.signals.screening import ClippingWatch
+from radioprint.signals import Bursts, ClippingWatch, FrontEnd, Run, Scanner, located, tuning_of
 
 
 class Finder:

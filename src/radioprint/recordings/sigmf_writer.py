@@ -150,13 +150,9 @@ def _header(recording: Recording, extras: Extras | None) -> dict[str, Any]:
     capture = {
         "core:sample_start": 0,
         "core:frequency": recording.frequency_hz,
-        "core:datetime": _iso_time(recording.start_time),
+        "core:datetime": iso_time(recording.start_time),
     }
     return {"global": _stated(overall, extras), "captures": [_stated(capture)], "annotations": []}
-
-
-def _iso_time(seconds: float | None) -> str | None:
-    return iso_time(seconds) if seconds is not None and np.isfinite(seconds) else None
 
 
 def _stated(fields: Extras, extras: Extras | None = None) -> dict[str, Any]:

@@ -1,26 +1,47 @@
-"""Recordings in, measured bursts out: detect, align and strip the message."""
+"""Recordings in, measured bursts out: find, decode the identity, measure."""
 
 from radioprint.signals.bursts import Bursts, Origin
-from radioprint.signals.front_end import CARRIER_OFFSET, Feature, FrontEnd, Search, Tuning
+from radioprint.signals.front_end import (
+    CARRIER_OFFSET,
+    SWAPPED_IQ,
+    Feature,
+    FrontEnd,
+    Search,
+    SignalOption,
+    Tuning,
+)
 from radioprint.signals.options import Reading
-from radioprint.signals.reading import nothing_found, read_bursts
-from radioprint.signals.registry import front_end_class
-from radioprint.signals.scanner import Scanner
-from radioprint.signals.settings import choose_front_end, tuning_of
+from radioprint.signals.pipeline.measuring import measure_cuts
+from radioprint.signals.pipeline.origin import Run, located
+from radioprint.signals.pipeline.reader import nothing_found, read_bursts
+from radioprint.signals.pipeline.scanner import Scanner, scan
+from radioprint.signals.pipeline.screening import ClippingWatch
+from radioprint.signals.registry import front_end_class, installed, signal_names
+from radioprint.signals.settings import choose_front_end, own_options, tuning_of
 
 __all__ = [
     "CARRIER_OFFSET",
+    "SWAPPED_IQ",
     "Bursts",
+    "ClippingWatch",
     "Feature",
     "FrontEnd",
     "Origin",
     "Reading",
+    "Run",
     "Scanner",
     "Search",
+    "SignalOption",
     "Tuning",
     "choose_front_end",
     "front_end_class",
+    "installed",
+    "located",
+    "measure_cuts",
     "nothing_found",
+    "own_options",
     "read_bursts",
+    "scan",
+    "signal_names",
     "tuning_of",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd, Search, Tuning
-from radioprint.signals.measuring import measure_cuts
+from radioprint.signals.pipeline.measuring import measure_cuts
 
 FRAME = 16
 """Samples whose power is judged together."""

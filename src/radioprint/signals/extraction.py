@@ -13,15 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from radioprint.recordings import Recording, Source, read
+from radioprint.recordings import Recording, Source
 from radioprint.recordings.sigmf_writer import SigmfWriter
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd
-from radioprint.signals.guessing import guess_signal
-from radioprint.signals.reading import read_bursts
-from radioprint.signals.settings import choose_front_end
+from radioprint.signals.options import Reading
 from radioprint.text import file_stem
-from radioprint.units import Hertz
 
 logger = logging.getLogger(__name__)
 
@@ -47,28 +44,17 @@ class _Cut(NamedTuple):
     extras: dict[str, Any]
 
 
-def extract(
-    source: Source,
-    out: str | os.PathLike[str],
-    *,
-    signal: str | None = None,
-    rate: Hertz | None = None,
-    frequency: Hertz | None = None,
-    dtype: str | None = None,
-    key: str | None = None,
-    **signal_options: Any,
-) -> list[Extracted]:
+def extract(source: Source, out: str | os.PathLike[str], **options: Any) -> list[Extracted]:
     """Write each capture's usable bursts to one SigMF recording in the folder `out`.
 
     A burst's ``core:label`` is the identity that it claims, else its source's label. No file is
-    ever replaced. The signal is guessed if none is given.
+    ever replaced. `options` are those of `Reading`; the signal is guessed if none is given.
     """
-    recordings = read(source, rate=rate, frequency=frequency, dtype=dtype, key=key)
-    if signal is None:
-        signal = guess_signal(recordings)
-        logger.info("taking the signal to be %s; --signal chooses another", signal)
-    front_end = choose_front_end(signal, recordings, **signal_options)
-    return write_bursts(read_bursts(recordings, front_end, with_samples=True), front_end, Path(out))
+    reading = Reading.of(**options)
+    recordings = reading.recordings(source)
+    front_end = reading.new_front_end(recordings, lasting=False)
+    batches = reading.bursts(recordings, front_end, with_samples=True)
+    return write_bursts(batches, front_end, Path(out))
 
 
 def write_bursts(

@@ -1,4 +1,4 @@
-"""What a signal must provide. A new signal subclasses `FrontEnd` and is named in `registry`."""
+"""What a signal must provide. A plug-in subclasses `FrontEnd`, and names it in `registry.GROUP`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -14,6 +14,20 @@ from radioprint.units import format_hertz
 
 CARRIER_OFFSET = "cfo_hz"
 """The feature that moves with the receiver's clock, and that an attacker can copy."""
+SWAPPED_IQ = "I and Q seem to be swapped"
+"""The `Bursts.skipped` by which a front end says that a burst is its signal's mirror image."""
+
+
+@dataclass(frozen=True)
+class SignalOption:
+    """An option of one signal: ``--name`` on the command line, and a keyword in Python."""
+
+    name: str
+    """It sets the front end's field of this name, or of this name and ``_hz``."""
+    help: str
+    kind: type = str
+    first_guess: bool = False
+    """Whether it only says what to try first, and so may differ from the enrollment's."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +84,11 @@ class FrontEnd(ABC):
     """
 
     name: ClassVar[str]
+    options: ClassVar[tuple[SignalOption, ...]] = ()
+    guess_rank: ClassVar[int | None] = None
+    """Without ``--signal``, signals are tried from the lowest rank up. None: never guessed."""
+    least_bursts: ClassVar[int] = 8
+    """The fewest usable bursts from which a device is enrolled."""
     usual_rate_hz: ClassVar[float | None] = None
     """Named in the hint when a recording states no rate."""
     echo_delay_s: ClassVar[float] = 50e-9

@@ -1,37 +1,39 @@
 """Telling which signal some recordings hold."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
 from radioprint.errors import InputError
 from radioprint.recordings import Recording
 from radioprint.signals.front_end import FrontEnd, Tuning
-from radioprint.signals.measuring import measure_cuts
-from radioprint.signals.registry import front_end_class
-from radioprint.signals.scanner import scan
+from radioprint.signals.pipeline.measuring import measure_cuts
+from radioprint.signals.pipeline.scanner import scan
+from radioprint.signals.registry import installed
 from radioprint.signals.settings import examples_of
 
-_CANDIDATES = ("wifi", "adsb", "lora")
+FALLBACK = "generic"
 _EXAMPLES_TRIED = 8
 
 
 def guess_signal(recordings: Sequence[Recording]) -> str:
-    """The signal whose front end recognises the opening bursts; ``generic`` if none does."""
+    """The signal whose front end recognises the opening bursts; `FALLBACK` if none does."""
     first = next((each for each in recordings if each.sample_rate_hz), None)
     if first is None or first.sample_rate_hz is None:
-        return "generic"
+        return FALLBACK
     tuning = Tuning(first.sample_rate_hz, first.frequency_hz)
     examples = examples_of(recordings, first.sample_rate_hz)
-    for signal in _CANDIDATES:
+    guessable = (kind for kind in installed() if kind.guess_rank is not None)
+    for kind in sorted(guessable, key=attrgetter("guess_rank")):
         try:
-            front_end = front_end_class(signal).suited_to(examples, tuning)
+            front_end = kind.suited_to(examples, tuning)
             hits = [_recognises(front_end, iq, tuning) for iq in examples[:_EXAMPLES_TRIED]]
         except InputError:  # such as a rate that cannot hold this signal
             continue
         if hits and np.mean(hits) >= 0.5:
-            return signal
-    return "generic"
+            return kind.name
+    return FALLBACK
 
 
 def _recognises(front_end: FrontEnd, iq: np.ndarray, tuning: Tuning) -> bool:

@@ -9,16 +9,13 @@ from itertools import groupby
 from pathlib import PurePath
 from typing import Any
 
-from radioprint.recordings import Recording, Source, read
+from radioprint.recordings import Recording, Source
 from radioprint.signals.bursts import Bursts
-from radioprint.signals.cutting import BATCH_SAMPLES
 from radioprint.signals.front_end import FrontEnd
-from radioprint.signals.guessing import guess_signal
-from radioprint.signals.reading import read_bursts
-from radioprint.signals.screening import ClippingWatch, require_signal
-from radioprint.signals.settings import choose_front_end
+from radioprint.signals.options import Reading
+from radioprint.signals.pipeline.cutting import BATCH_SAMPLES
+from radioprint.signals.pipeline.screening import ClippingWatch, require_signal
 from radioprint.text import iso_time
-from radioprint.units import Hertz
 
 logger = logging.getLogger(__name__)
 
@@ -56,28 +53,21 @@ class Inspection:
 
 
 def inspect(
-    source: Source,
-    *,
-    signal: str | None = None,
-    rate: Hertz | None = None,
-    frequency: Hertz | None = None,
-    dtype: str | None = None,
-    key: str | None = None,
-    by_folder_from: int | None = None,
-    **signal_options: Any,
+    source: Source, *, by_folder_from: int | None = None, **options: Any
 ) -> list[Inspection]:
     """Describe each file, guessing the signal if none is given.
 
     With at least `by_folder_from` files, describe each folder instead.
     """
-    recordings = read(source, rate=rate, frequency=frequency, dtype=dtype, key=key)
+    reading = Reading.of(**options)
+    recordings = reading.recordings(source)
     by_folder = len({each.file for each in recordings}) >= (by_folder_from or math.inf)
     places = {r.file: str(PurePath(r.file).parent) if by_folder else r.file for r in recordings}
-    front_end = _front_end_for(recordings, signal, signal_options)
+    front_end = _front_end_for(recordings, reading)
     tallies: dict[str, _Tally] = defaultdict(_Tally)
     clipping = ClippingWatch()
     if front_end:
-        for bursts in read_bursts(recordings, front_end, clipping=clipping):
+        for bursts in reading.bursts(recordings, front_end, clipping=clipping):
             _count(bursts, [tallies[places[file]] for file in bursts.origin.file])
     else:
         for each in recordings:
@@ -112,17 +102,13 @@ class _Tally:
         return round(total / self.bursts, 1) if self.bursts else None
 
 
-def _front_end_for(
-    recordings: Sequence[Recording], signal: str | None, options: dict[str, Any]
-) -> FrontEnd | None:
-    if signal is None:
+def _front_end_for(recordings: Sequence[Recording], reading: Reading) -> FrontEnd | None:
+    if reading.signal is None:
         require_signal(recordings)
         if not any(each.sample_rate_hz for each in recordings):
             logger.info("%s states no sample rate; pass --rate to find bursts", recordings[0].file)
             return None
-        signal = guess_signal(recordings)
-        logger.info("taking the signal to be %s; --signal chooses another", signal)
-    return choose_front_end(signal, recordings, **options)
+    return reading.new_front_end(recordings, lasting=False)
 
 
 def _count(bursts: Bursts, tallies: Iterable[_Tally]) -> None:
@@ -151,7 +137,7 @@ def _describe(
         sample_type=first.sample_type,
         sample_rate_hz=first.sample_rate_hz,
         frequency_hz=first.frequency_hz,
-        time=None if first.start_time is None else iso_time(first.start_time),
+        time=iso_time(first.start_time),
         samples=samples,
         duration_s=samples / first.sample_rate_hz if first.sample_rate_hz else None,
         rows=sum(shape[0] for shape in shapes if len(shape) == 2) or None,

@@ -5,20 +5,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
+import numpy as np
+
 from radioprint.errors import InputError
-from radioprint.recordings import Recording, Source, read
+from radioprint.recordings import Recording, Source, read, swapped, with_iq_swapped
 from radioprint.signals.bursts import Bursts
+from radioprint.signals.claims import with_claims
 from radioprint.signals.front_end import FrontEnd
-from radioprint.signals.guessing import guess_signal
-from radioprint.signals.reading import read_bursts
-from radioprint.signals.registry import FRONT_ENDS
+from radioprint.signals.guessing import FALLBACK, guess_signal
+from radioprint.signals.pipeline.reader import read_bursts
+from radioprint.signals.registry import signal_names
 from radioprint.signals.settings import choose_front_end, own_options
 from radioprint.units import Hertz
 
 logger = logging.getLogger(__name__)
-
-_FIRST_GUESSES = ("sf",)
-"""Settings that only say what to try first, and so may differ from the enrollment's."""
 
 
 @dataclass(frozen=True)
@@ -30,26 +30,42 @@ class Reading:
     frequency: Hertz | None = None
     dtype: str | None = None
     key: str | None = None
+    claims: str | None = None
+    """Where the bursts' identities come from, in place of the signal's own decoding."""
+    swap_iq: bool = False
     own: dict[str, Any] = field(default_factory=dict)
     """The signal's own options."""
 
     @classmethod
     def of(cls, **options: Any) -> Self:
         """Sort keyword arguments into the shared options and the signal's own."""
+        own = {name: value for name, value in options.items() if value is not None}
         shared = {each.name for each in fields(cls)} - {"own"}
-        own = {k: v for k, v in options.items() if k not in shared and v is not None}
-        return cls(**{k: v for k, v in options.items() if k in shared}, own=own)
+        return cls(**{name: own.pop(name) for name in shared & own.keys()}, own=own)
 
     def recordings(self, source: Source) -> list[Recording]:
         """Open the input."""
-        return read(
+        recordings = read(
             source, rate=self.rate, frequency=self.frequency, dtype=self.dtype, key=self.key
         )
+        return list(map(with_iq_swapped, recordings)) if self.swap_iq else recordings
+
+    def corrected(self, iq: np.ndarray) -> np.ndarray:
+        """A stream's samples as `recordings` would give them."""
+        return swapped(iq) if self.swap_iq else iq
 
     def new_front_end(
-        self, recordings: Sequence[Recording], former: FrontEnd | None = None
+        self,
+        recordings: Sequence[Recording],
+        former: FrontEnd | None = None,
+        *,
+        lasting: bool = True,
     ) -> FrontEnd:
-        """The front end of a new gallery. A retrained one inherits what the user leaves unsaid."""
+        """The front end of a new gallery. A retrained one inherits what the user leaves unsaid.
+
+        Anything passes for generic, even LoRa at a wrong rate, so it is guessed only for work
+        that is not `lasting`, such as a look at a file.
+        """
         signal = self.signal
         if former and signal in (None, former.name):
             signal = former.name
@@ -63,9 +79,11 @@ class Reading:
             ]
         if signal is None:
             signal = guess_signal(recordings)
-            # Anything passes for generic, even LoRa at a wrong rate, so the user must choose it.
-            if signal == "generic":
-                raise InputError(f"a new gallery needs --signal: one of {', '.join(FRONT_ENDS)}")
+            if signal == FALLBACK and lasting:
+                raise InputError(
+                    f"{recordings[0].file}: no signal is recognised in it, so it needs --signal: "
+                    f"one of {', '.join(signal_names())}"
+                )
             logger.info("taking the signal to be %s; --signal chooses another", signal)
         return choose_front_end(signal, recordings, **self.own)
 
@@ -74,16 +92,18 @@ class Reading:
         if self.signal not in (None, front_end.name):
             raise _contradiction("signal", front_end.name, self.signal)
         stated = own_options(type(front_end), self.own, front_end.name)
+        guesses = {each.name for each in front_end.options if each.first_guess}
         for name, value in stated.items():
-            if name not in _FIRST_GUESSES and value != getattr(front_end, name):
+            if name.removesuffix("_hz") not in guesses and value != getattr(front_end, name):
                 raise _contradiction(name.removesuffix("_hz"), getattr(front_end, name), value)
         return replace(front_end, **stated)
 
     def bursts(
         self, recordings: Sequence[Recording], front_end: FrontEnd, **how: Any
     ) -> Iterator[Bursts]:
-        """`read_bursts`, to which `how` goes."""
-        return read_bursts(recordings, front_end, **how)
+        """`read_bursts`, to which `how` goes, with the identities that `claims` asks for."""
+        batches = read_bursts(recordings, front_end, **how)
+        return batches if self.claims is None else with_claims(batches, self.claims)
 
 
 def _contradiction(option: str, enrolled: object, stated: object) -> InputError:

@@ -12,8 +12,13 @@ import numpy as np
 from radioprint.errors import InputError
 from radioprint.recordings import Recording
 from radioprint.signals.front_end import FrontEnd, Tuning
+from radioprint.signals.pipeline.screening import (
+    blank_damage,
+    faults,
+    require_short_rows,
+    require_signal,
+)
 from radioprint.signals.registry import front_end_class
-from radioprint.signals.screening import blank_damage, faults, require_short_rows, require_signal
 from radioprint.units import format_hertz, parse_hertz
 
 _MOST_EXAMPLES = 64
@@ -25,7 +30,7 @@ _STRETCHES_TRIED = 16
 def choose_front_end(signal: str, recordings: Sequence[Recording], **options: Any) -> FrontEnd:
     """Settle a signal's settings for a new gallery.
 
-    `options` are the signal's own, such as ``sf=7, bandwidth="125k"``; None leaves one open.
+    `options` are the signal's own; None leaves one open.
     """
     kind = front_end_class(signal)
     chosen = own_options(kind, options, signal)

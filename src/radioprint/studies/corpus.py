@@ -12,8 +12,15 @@ import numpy as np
 from radioprint.errors import InputError
 from radioprint.recordings import Recording
 from radioprint.recordings.file_names import natural_order
-from radioprint.signals import Bursts, FrontEnd, Tuning, nothing_found, read_bursts, tuning_of
-from radioprint.signals.measuring import measure_cuts
+from radioprint.signals import (
+    Bursts,
+    FrontEnd,
+    Tuning,
+    measure_cuts,
+    nothing_found,
+    read_bursts,
+    tuning_of,
+)
 from radioprint.signals.raw import SEGMENT, Raw
 from radioprint.table import object_column, rows_by_value
 

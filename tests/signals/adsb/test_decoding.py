@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radioprint.recordings import read
-from radioprint.signals import Tuning, choose_front_end, read_bursts
+from radioprint.signals import Tuning, choose_front_end, read_bursts, scan
 from radioprint.signals.adsb import Adsb, Decoder, mode_s
 from radioprint.signals.adsb.decoder import frame_hex
-from radioprint.signals.scanner import scan
 
 ADDRESS = 0x4840D6
 NEED_A_KNOWN_ADDRESS = {

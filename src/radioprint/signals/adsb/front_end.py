@@ -34,6 +34,7 @@ class Adsb(FrontEnd):
     """Decodes Mode S frames, and measures the pulses and the carrier that brought them."""
 
     name: ClassVar[str] = "adsb"
+    guess_rank = 20
     usual_rate_hz: ClassVar[float | None] = 2.4e6
 
     span_us: int = GainTrack.span_us

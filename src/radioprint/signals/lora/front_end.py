@@ -7,7 +7,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from radioprint.signals.bursts import Bursts
-from radioprint.signals.front_end import CARRIER_OFFSET, Feature, FrontEnd, Search, Tuning
+from radioprint.signals.front_end import (
+    CARRIER_OFFSET,
+    Feature,
+    FrontEnd,
+    Search,
+    SignalOption,
+    Tuning,
+)
 from radioprint.signals.lora.baseband import Baseband, fast_length
 from radioprint.signals.lora.channels import Channels
 from radioprint.signals.lora.chirp import SPREADING_FACTORS, Chirp, centred, fade
@@ -35,6 +42,11 @@ class LoRa(FrontEnd):
     """Measures eight symbols of each burst: the preamble's last, where there is a preamble."""
 
     name: ClassVar[str] = "lora"
+    options = (
+        SignalOption("sf", "spreading factor, 5 to 12", int, first_guess=True),
+        SignalOption("bandwidth", "bandwidth, such as 125k"),
+    )
+    guess_rank = 30
     usual_rate_hz: ClassVar[float | None] = 1e6
     echo_delay_s: ClassVar[float] = 300e-9
 

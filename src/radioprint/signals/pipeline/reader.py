@@ -13,7 +13,8 @@ import numpy as np
 from radioprint import progress
 from radioprint.recordings import Recording
 from radioprint.signals.bursts import Bursts
-from radioprint.signals.cutting import (
+from radioprint.signals.front_end import FrontEnd, Tuning
+from radioprint.signals.pipeline.cutting import (
     BATCH_BURSTS,
     BATCH_SAMPLES,
     Cuts,
@@ -22,12 +23,11 @@ from radioprint.signals.cutting import (
     cut_out,
     parts_of,
 )
-from radioprint.signals.front_end import FrontEnd, Tuning
-from radioprint.signals.jobs import Job, run_ahead
-from radioprint.signals.measuring import measure_cuts
-from radioprint.signals.origin import Run, capture_of, located
-from radioprint.signals.scanner import Scanner
-from radioprint.signals.screening import ClippingWatch, require_short_rows, require_signal
+from radioprint.signals.pipeline.measuring import measure_cuts
+from radioprint.signals.pipeline.origin import Run, capture_of, located
+from radioprint.signals.pipeline.read_ahead import Step, run_ahead
+from radioprint.signals.pipeline.scanner import Scanner
+from radioprint.signals.pipeline.screening import ClippingWatch, require_short_rows, require_signal
 from radioprint.signals.settings import naming, tuning_of
 from radioprint.table import object_column
 from radioprint.units import format_hertz
@@ -56,7 +56,7 @@ def read_bursts(
     with progress.task(
         "Measuring bursts", sum(each.sample_count for each in recordings)
     ) as advance:
-        for bursts in _in_batches(run_ahead(reader.jobs()), advance):
+        for bursts in _in_batches(run_ahead(reader.steps()), advance):
             empty = empty and not bursts.usable.any()
             yield bursts
     if empty and note_if_empty:
@@ -76,7 +76,7 @@ def nothing_found(recordings: Sequence[Recording], front_end: FrontEnd) -> str:
 
 
 class _Reader:
-    """Reads the input piece by piece, and makes a job of each piece."""
+    """Reads the input piece by piece, and makes a step of each piece."""
 
     def __init__(
         self,
@@ -91,13 +91,13 @@ class _Reader:
         self._per_file = Counter(each.file for each in recordings)
         self._clipping = clipping
 
-    def jobs(self) -> Iterator[Job]:
+    def steps(self) -> Iterator[Step]:
         for (tuning, searched), parts in groupby(self._parts(), self._kind):
             if searched:
                 for stretch in cast(Iterator[Stretch], parts):
-                    yield from self._search_jobs(stretch, tuning)
+                    yield from self._search_steps(stretch, tuning)
             else:
-                yield from self._cut_jobs(cast(Iterator[Cuts], parts), tuning)
+                yield from self._cut_steps(cast(Iterator[Cuts], parts), tuning)
 
     def _kind(self, part: Cuts | Stretch) -> tuple[Tuning, bool]:
         return tuning_of(part.recording, self._front_end), isinstance(part, Stretch)
@@ -121,7 +121,7 @@ class _Reader:
             and not measure_cuts(cuts.iq, self._front_end, tuning).usable.any()
         )
 
-    def _cut_jobs(self, parts: Iterable[Cuts], tuning: Tuning) -> Iterator[Job]:
+    def _cut_steps(self, parts: Iterable[Cuts], tuning: Tuning) -> Iterator[Step]:
         batch: list[Cuts] = []
         sources: list[Run] = []
         bursts = samples = 0
@@ -130,10 +130,10 @@ class _Reader:
             sources.append(self._source_of(cuts, tuning))
             bursts, samples = bursts + len(cuts.starts), samples + cuts.size
             if 2 * bursts > BATCH_BURSTS or 2 * samples > BATCH_SAMPLES:
-                yield Job(partial(self._measure, batch, sources, tuning), samples)
+                yield Step(partial(self._measure, batch, sources, tuning), samples)
                 batch, sources, bursts, samples = [], [], 0, 0
         if batch:
-            yield Job(partial(self._measure, batch, sources, tuning), samples)
+            yield Step(partial(self._measure, batch, sources, tuning), samples)
 
     def _source_of(self, cuts: Cuts, tuning: Tuning) -> Run:
         recording = cuts.recording
@@ -154,7 +154,7 @@ class _Reader:
         samples = object_column(list(cuts)) if self._with_samples else None
         return located(replace(bursts, start=start), sources, samples)
 
-    def _search_jobs(self, stretch: Stretch, tuning: Tuning) -> Iterator[Job]:
+    def _search_steps(self, stretch: Stretch, tuning: Tuning) -> Iterator[Step]:
         recording = stretch.recording
         with naming(recording.file):
             scanner = Scanner(self._front_end, tuning)
@@ -169,7 +169,7 @@ class _Reader:
             iq = recording.samples[first:stop]
             self._clipping.check(iq, recording.file, recording.file)
             finish = partial(self._locate, stretch, tuning)
-            yield Job(partial(search, iq, stop == stretch.stop), len(iq), True, finish)
+            yield Step(partial(search, iq, stop == stretch.stop), len(iq), True, finish)
 
     def _locate(self, stretch: Stretch, tuning: Tuning, bursts: Bursts) -> Bursts:
         recording = stretch.recording
@@ -201,7 +201,7 @@ def _refuse_unusable(recordings: list[Recording], front_end: FrontEnd) -> None:
 def _in_batches(
     results: Iterator[tuple[Bursts, int]], advance: progress.Advance
 ) -> Iterator[Bursts]:
-    """Join the results of small jobs, since every batch costs its reader a fixed amount."""
+    """Join the results of small steps, since every batch costs its reader a fixed amount."""
     held: list[Bursts] = []
     covered = 0
     for bursts, samples in results:

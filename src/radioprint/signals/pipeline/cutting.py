@@ -9,8 +9,8 @@ import numpy as np
 from radioprint.recordings import Annotation, Recording
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd, Tuning
-from radioprint.signals.scanner import scan
-from radioprint.signals.screening import blank_damage, faults
+from radioprint.signals.pipeline.scanner import scan
+from radioprint.signals.pipeline.screening import blank_damage, faults
 
 BATCH_SAMPLES = 1 << 20
 BATCH_BURSTS = 2048

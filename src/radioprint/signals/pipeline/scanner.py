@@ -6,7 +6,7 @@ import numpy as np
 
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd, Tuning
-from radioprint.signals.screening import DAMAGE_GAP, NOT_FINITE, blank_damage, join_damage
+from radioprint.signals.pipeline.screening import DAMAGE_GAP, NOT_FINITE, blank_damage, join_damage
 
 
 class Scanner:

@@ -8,7 +8,7 @@ import numpy as np
 
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd, Tuning
-from radioprint.signals.screening import faults
+from radioprint.signals.pipeline.screening import faults
 
 
 def measure_cuts(

@@ -1,0 +1,1 @@
+"""From recordings to measured bursts: screen, cut or search, measure, and locate."""
