@@ -1,7 +1,9 @@
+import getpass
 import json
 import signal
 
 import pytest
+import trustme
 from live.mocks import LOOPBACK, closed_port, free_port, mosquitto, subscription, wait_until
 
 from radioprint.errors import InputError
@@ -84,6 +86,27 @@ def test_a_refused_login_is_reported_without_the_password(tmp_path, caplog):
         wait_until(lambda: "refused the connection" in caplog.text)
         publisher.close()
     assert "sesame" not in caplog.text + str(publisher.status())
+
+
+def test_a_private_ca_is_named_as_the_cause_and_can_be_trusted(tmp_path, caplog):
+    authority, port = trustme.CA(), free_port()
+    ca, own = tmp_path / "ca.pem", tmp_path / "broker.pem"
+    authority.cert_pem.write_to_path(ca)
+    authority.issue_cert(LOOPBACK).private_key_and_cert_chain_pem.write_to_path(own)
+    settings = f"allow_anonymous true\nuser {getpass.getuser()}\ncertfile {own}\nkeyfile {own}"
+    with mosquitto(tmp_path, port, settings):
+        doubting, trusting = (Publisher(f"mqtts://{LOOPBACK}:{port}", each) for each in (None, ca))
+        doubting.start()
+        trusting.start()
+        wait_until(lambda: "--mqtt-ca" in caplog.text and trusting.status()["connected"])
+        doubting.close()
+        trusting.close()
+    assert "certificate is not accepted" in caplog.text
+    assert "cannot be reached" not in caplog.text
+    with pytest.raises(InputError, match="no PEM certificate"):
+        Publisher(f"mqtts://{LOOPBACK}:{port}", tmp_path / "mosquitto.conf")
+    with pytest.raises(InputError, match="mqtts://"):
+        Publisher(f"mqtt://{LOOPBACK}:{port}", ca)
 
 
 @pytest.mark.parametrize("form", ["ftp://{}:0", "mqtt://a:sesame@{}:x", "{}:0/a/#", "mqtt://"])

@@ -1,4 +1,4 @@
-"""The bounded queue between the thread that receives samples and the one that judges them."""
+"""The bounded queue between the thread that receives samples and the one that measures them."""
 
 import threading
 from collections import deque
@@ -18,12 +18,16 @@ class Chunk:
     stop: int
     connection: int
     """Counts the times that the source was lost before these samples."""
-    arrival_time: float
-    """UTC seconds."""
+    epoch: float
+    """The UTC time that sample 0 would have had, counting back from these samples."""
 
     def follows(self, earlier: "Chunk") -> bool:
         """Whether nothing is missing between `earlier` and this chunk."""
         return (self.connection, self.start) == (earlier.connection, earlier.stop)
+
+    def extends(self, earlier: "Chunk") -> bool:
+        """Whether the two can be made one."""
+        return self.follows(earlier) and self.epoch == earlier.epoch
 
 
 class Backlog:
@@ -63,7 +67,7 @@ class Backlog:
                 return None
             run = [self._pop()]
             limit = run[0].start + _MERGED_SAMPLES
-            while self._chunks and self._chunks[0].follows(run[-1]) and run[-1].stop < limit:
+            while self._chunks and run[-1].stop < limit and self._chunks[0].extends(run[-1]):
                 run.append(self._pop())
             self._changed.notify_all()
         return replace(run[-1], data=b"".join(chunk.data for chunk in run), start=run[0].start)

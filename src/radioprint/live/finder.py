@@ -53,7 +53,7 @@ class Finder:
         rate_hz = self._tuning.sample_rate_hz
         source = Run(self._stream, rate_hz, self._stream.file, [None] * len(bursts))
         bursts = located(bursts, [source])
-        time = self._latest.arrival_time - (self._latest.stop - bursts.start) / rate_hz
+        time = self._latest.epoch + bursts.start / rate_hz
         # A replay outruns the clock, which would otherwise seem to go backwards.
         time = np.maximum(time, self._latest_time)
         self._latest_time = time.max(initial=self._latest_time)

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import ssl
+import sys
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -30,7 +32,7 @@ Row = Mapping[str, Any]
 class Publisher:
     """Never waits for the broker. Messages queue while it is slow or away, up to a bound."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, ca: str | os.PathLike[str] | None = None) -> None:
         scheme, _, rest = url.partition("://") if "://" in url else ("mqtt", "", url)
         login, _, place = rest.rpartition("@")
         host_and_port, _, topic = place.partition("/")
@@ -38,7 +40,11 @@ class Publisher:
             raise InputError(f"--mqtt cannot use this address; write it like {_FORM}")
         self._address = parse_address(host_and_port, _FORM, usual_port=_USUAL_PORTS[scheme])
         self._topic = topic.strip("/") or "radioprint"
-        self._client = self._new_client(login, encrypted=scheme == "mqtts")
+        self._client = self._new_client(login)
+        if scheme == "mqtts":
+            self._client.tls_set_context(_trusting(ca))
+        elif ca is not None:
+            raise InputError("--mqtt-ca needs an address that begins with mqtts://")
         self._queued = self._delivered = self._dropped = 0
         self._device_published_at: dict[str, float] = {}
         self._problem: str | None = None
@@ -86,6 +92,7 @@ class Publisher:
         return {
             "broker": str(self._address),
             "connected": self._client.is_connected(),
+            "problem": self._problem,
             "queued": self._waiting,
             "dropped": self._dropped,
         }
@@ -94,17 +101,15 @@ class Publisher:
     def _waiting(self) -> int:
         return self._queued - self._delivered
 
-    def _new_client(self, login: str, *, encrypted: bool) -> Client:
+    def _new_client(self, login: str) -> Client:
         client = Client(CallbackAPIVersion.VERSION2)
         user, _, password = (unquote(part) for part in login.partition(":"))
         if user := user or os.environ.get("MQTT_USERNAME", ""):
             client.username_pw_set(user, password or os.environ.get("MQTT_PASSWORD"))
-        if encrypted:
-            client.tls_set()
         client.will_set(f"{self._topic}/availability", b"offline", retain=True)
         client.reconnect_delay_set(1, 8)
         client.on_connect = lambda _client, _data, _flags, reason, _more: self._on_connect(reason)
-        client.on_connect_fail = lambda *_: self._note_problem("it cannot be reached")
+        client.on_connect_fail = lambda *_: self._on_failure(sys.exception())
         client.on_disconnect = lambda *_: self._note_problem("the connection was lost")
         client.on_publish = lambda *_: self._on_delivery()
         return client
@@ -129,13 +134,33 @@ class Publisher:
         self._client.publish(f"{self._topic}/availability", b"online", retain=True)
         self._delivered -= 1  # that message is reported as delivered too, but was never queued
 
+    def _on_failure(self, error: BaseException | None) -> None:
+        """Paho calls back while it handles the error, but does not pass it."""
+        if isinstance(error, ssl.SSLCertVerificationError):
+            reason = error.verify_message.rstrip(".")
+            problem = f"its certificate is not accepted ({reason}); a private CA needs --mqtt-ca"
+        elif isinstance(error, ssl.SSLError | ConnectionResetError):
+            problem = f"the TLS handshake failed ({error.strerror}); check that the port is for TLS"
+        else:
+            self._note_problem("it cannot be reached")
+            return
+        self._note_problem(problem, is_news=problem != self._problem)
+
     def _on_delivery(self) -> None:
         self._delivered += 1
 
-    def _note_problem(self, problem: str) -> None:
-        if not self._problem:
+    def _note_problem(self, problem: str, *, is_news: bool = False) -> None:
+        if is_news or not self._problem:
             logger.warning("MQTT broker at %s: %s; retrying", self._address, problem)
         self._problem = problem
+
+
+def _trusting(ca: str | os.PathLike[str] | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca)
+    except OSError as error:
+        cause = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise InputError(f"--mqtt-ca cannot use {ca}: {cause}") from error
 
 
 def _json(value: object) -> bytes:

@@ -17,10 +17,10 @@ from radioprint.gallery.settings import given
 from radioprint.gallery.store import State
 from radioprint.live.alerts import Alert
 from radioprint.live.analysis import Analysis, Output
-from radioprint.live.intake import Intake
+from radioprint.live.reader import StreamReader
 from radioprint.live.reloading import Reloader
-from radioprint.live.sources import Source, Stream, open_source
-from radioprint.live.sources.source import POLL_S
+from radioprint.live.sources import SampleStream, Stream, open_stream
+from radioprint.live.sources.stream import POLL_S
 from radioprint.live.status import iso_time
 from radioprint.recordings import Recording
 from radioprint.recordings.sample_types import sample_type
@@ -78,7 +78,7 @@ def watch(
         reloader.state, stream, sender.settling_s, pool=pool, claim=claim, reference=reference
     )
     sample_bytes = sample_type(stream.sample_type).bytes_per_sample
-    intake = Intake(
+    intake = StreamReader(
         sender, sample_bytes, tuning_of(stream, gallery.front_end).sample_rate_hz, stall
     )
     return Watch(stream, intake, reloader, analysis, mqtt=mqtt, serve=serve, until=until)
@@ -91,7 +91,7 @@ def _open(
     frequency: Hertz | None,
     dtype: str | None,
     gain_db: float | None,
-) -> tuple[Recording, Source]:
+) -> tuple[Recording, SampleStream]:
     """The source, and an empty recording that says how its samples are taken."""
     stated = Recording(
         np.empty(0, np.complex64),
@@ -100,7 +100,7 @@ def _open(
         frequency_hz=parse_hertz(frequency, "--frequency"),
     )
     tuning = tuning_of(stated, front_end)
-    sender = open_source(source, tuning, dtype=dtype, gain_db=gain_db)
+    sender = open_stream(source, tuning, dtype=dtype, gain_db=gain_db)
     samples = sample_type(sender.sample_type)
     samples.decode(b"")  # raises for a type that is not I and Q
     return replace(stated, file=sender.name, sample_type=samples.name, **asdict(tuning)), sender
@@ -112,7 +112,7 @@ class Watch:
     def __init__(
         self,
         stream: Recording,
-        intake: Intake,
+        intake: StreamReader,
         reloader: Reloader,
         analysis: Analysis,
         *,
@@ -181,6 +181,7 @@ class Watch:
             if self._stopping.is_set():
                 backlog.close()
             chunk = backlog.take(POLL_S)
+            self._intake.check_silence()
             if (state := self._reloader.state) is not self._analysis.state:
                 yield from self._analysis.change_gallery(state)
             if chunk is not None:

@@ -11,18 +11,18 @@ from radioprint.extras import needing_extra
 from radioprint.live.address import parse_address
 from radioprint.live.sources.local import Arrays, Pipe, standard_input
 from radioprint.live.sources.rtl_tcp import RtlTcp
-from radioprint.live.sources.source import Delivery, Source
+from radioprint.live.sources.stream import Delivery, SampleStream
 from radioprint.signals import Tuning
 
-__all__ = ["Delivery", "Source", "Stream", "open_source"]
+__all__ = ["Delivery", "SampleStream", "Stream", "open_stream"]
 
 Stream = str | IO[bytes] | np.ndarray | Iterable[np.ndarray]
 """``-``, ``rtl_tcp://HOST:PORT``, ``zmq://HOST:PORT``, an open binary file, or complex arrays."""
 
 
-def open_source(
+def open_stream(
     stream: Stream, tuning: Tuning, *, dtype: str | None = None, gain_db: float | None = None
-) -> Source:
+) -> SampleStream:
     """Check the settings and describe the source; nothing is connected or read yet."""
     scheme, _, place = stream.partition("://") if isinstance(stream, str) else ("", "", "")
     if scheme == "rtl_tcp":

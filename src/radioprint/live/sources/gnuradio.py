@@ -6,15 +6,16 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from radioprint.live.address import Address
-from radioprint.live.sources.gnuradio_tags import strip_header
-from radioprint.live.sources.source import POLL_S, Delivery, Source
+from radioprint.live.sources.gnuradio_tags import ItemOffsets, strip_header
+from radioprint.live.sources.stream import POLL_S, Delivery, SampleStream
+from radioprint.recordings import sample_types
 
 _ENDINGS = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
 _POLL_MS = round(1000 * POLL_S)
 _NEVER_MS = 3_600_000  # -1 would do, but it also discards the messages that are still unread
 
 
-class GnuRadio(Source):
+class GnuRadio(SampleStream):
     """Finds out by itself which sink it is talking to, and whether tags are on.
 
     A ZMQ handshake fails between sockets that do not pair up. PULL is tried first: a PUSH sink
@@ -25,12 +26,12 @@ class GnuRadio(Source):
     def __init__(self, address: Address, sample_type: str) -> None:
         self.name, self.sample_type = f"zmq://{address}", sample_type
         self._address = address
-        self._tagged = False
+        self._sample_bytes = sample_types.sample_type(sample_type).bytes_per_sample
 
     def deliveries(self) -> Generator[Delivery, None, None]:
         with zmq.Context() as context:
             for kind in (zmq.PULL, zmq.SUB):
-                self.can_wait, self._tagged = kind == zmq.PULL, False
+                self.can_wait = kind == zmq.PULL
                 with context.socket(kind) as sink:
                     if (yield from self._listen(sink)):
                         return
@@ -58,19 +59,19 @@ class GnuRadio(Source):
 
     def _messages(self, sink: zmq.Socket, monitor: zmq.Socket) -> Iterator[Delivery]:
         sink.rcvtimeo = _POLL_MS
+        offsets, tagged = ItemOffsets(self._sample_bytes), False
         while True:
             try:
-                yield self._unpack(sink.recv_multipart()[-1])  # a PUB key comes as a first frame
+                message = sink.recv_multipart()[-1]  # a PUB key comes as a first frame
             except zmq.Again:
+                yield from offsets.release()
                 if monitor.poll(0) and not sink.poll(0):
                     return
                 yield Delivery()
-
-    def _unpack(self, message: bytes) -> Delivery:
-        """Samples can begin like a header by chance, but they will not go on to parse as one."""
-        delivery = strip_header(message)
-        if delivery is not None:
-            self._tagged = True
-            return delivery
-        # Among tagged messages this one is damaged; the next offset counts its samples as lost.
-        return Delivery() if self._tagged else Delivery(message)
+                continue
+            # Samples can begin like a header by chance, but they will not go on to parse as one.
+            if items := strip_header(message):
+                tagged = True
+                yield from offsets.place(*items)
+            elif not tagged:  # else it is damaged, and the next offset counts its samples as lost
+                yield Delivery(message)

@@ -1,20 +1,21 @@
-"""Samples from this machine: standard input, an open binary file, or a program's own arrays."""
+"""Samples from this machine: a pipe, an open binary file, or a program's own arrays."""
 
 import os
 import sys
 from collections.abc import Generator, Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.live.sources.source import Delivery, Source
+from radioprint.live.sources.stream import Delivery, SampleStream
 
 _READ_BYTES = 1 << 20
 
 
-class Pipe(Source):
+class Pipe(SampleStream):
     """Raw samples from an open binary file, which is never searched or closed."""
 
     is_network = False
@@ -29,10 +30,25 @@ class Pipe(Source):
             yield Delivery(data)
 
 
-class Arrays(Source):
+class NamedPipe(SampleStream):
+    """Raw samples from a named pipe or a device, until its writer closes it."""
+
+    is_network = False
+
+    def __init__(self, path: str, sample_type: str) -> None:
+        self.name, self.sample_type = path, sample_type
+
+    def deliveries(self) -> Generator[Delivery, None, None]:
+        with Path(self.name).open("rb", buffering=0) as file:  # waits for a writer
+            _widen(file.fileno())
+            yield from Pipe(file, self.sample_type).deliveries()
+
+
+class Arrays(SampleStream):
     """Complex samples in arrays of any length, such as an SDR driver's buffers."""
 
-    name, sample_type, is_network = "array", "cf32", False
+    name, sample_type = "array", "cf32"
+    is_network = is_type_stated = False
 
     def __init__(self, arrays: Iterable[np.ndarray]) -> None:
         self._arrays = arrays
@@ -51,9 +67,13 @@ def standard_input() -> IO[bytes]:
     if sys.stdin is None or sys.stdin.isatty():
         raise InputError("nothing is piped into standard input; try rtl_sdr ... - | radioprint ...")
     descriptor = sys.stdin.fileno()
+    _widen(descriptor)
+    return open(descriptor, "rb", buffering=0, closefd=False)
+
+
+def _widen(descriptor: int) -> None:
     with suppress(ImportError, AttributeError, OSError):  # only Linux pipes can be widened
         import fcntl
 
         os.set_blocking(descriptor, True)
         fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _READ_BYTES)
-    return open(descriptor, "rb", buffering=0, closefd=False)

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 
 from radioprint.errors import InputError
 from radioprint.live.address import Address
-from radioprint.live.sources.source import POLL_S, Delivery, Source
+from radioprint.live.sources.stream import POLL_S, Delivery, SampleStream
 from radioprint.signals import Tuning
 from radioprint.units import format_hertz
 
@@ -18,16 +18,22 @@ _CONNECT_TIMEOUT_S = 3.0
 _READ_BYTES = 1 << 18
 
 
-class RtlTcp(Source):
-    """Sets the rate, a fixed gain and, where it is known, the frequency, on every connection."""
+class RtlTcp(SampleStream):
+    """Sets the rate, the frequency and a fixed gain on every connection."""
 
     sample_type = "cu8"
+    is_type_stated = False
     settling_s = 0.05
 
     def __init__(self, address: Address, tuning: Tuning, gain_db: float | None) -> None:
         self.name = f"rtl_tcp://{address}"
         self._address = address
         gain_db = _USUAL_GAIN_DB if gain_db is None else gain_db
+        if tuning.frequency_hz is None:
+            raise InputError(
+                f"{self.name}: the gallery does not say where to tune; pass --frequency, "
+                "such as --frequency 868.1M"
+            )
         self._check(tuning, gain_db)
         settings = {
             _SET_RATE: tuning.sample_rate_hz,
@@ -37,9 +43,7 @@ class RtlTcp(Source):
             _SET_DIGITAL_AGC: 0,
         }
         self._commands = b"".join(
-            _COMMAND.pack(command, round(value) % 2**32)
-            for command, value in settings.items()
-            if value is not None
+            _COMMAND.pack(command, round(value) % 2**32) for command, value in settings.items()
         )
 
     def deliveries(self) -> Generator[Delivery, None, None]:

@@ -1,4 +1,4 @@
-"""What a live source must provide. A new one subclasses `Source` and is named in `open_source`."""
+"""What a stream must provide. A new one subclasses `SampleStream` and is named in `open_stream`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator
@@ -13,10 +13,10 @@ class Delivery(NamedTuple):
 
     data: bytes | memoryview = b""
     offset: int | None = None
-    """The sender's own count of the samples before these, where it keeps one."""
+    """The sender's own count of the bytes before these, where it keeps one."""
 
 
-class Source(ABC):
+class SampleStream(ABC):
     """Somewhere that samples come from."""
 
     name: str
@@ -24,6 +24,8 @@ class Source(ABC):
 
     is_network: bool = True
     """A network source is reconnected when it ends or stalls; any other ends the watch."""
+    is_type_stated: bool = True
+    """Whether only the user's word gives the sample type, which is then checked."""
     can_wait: bool = True
     """Whether the sender holds its samples back, rather than losing them, while we do not read."""
     settling_s: float = 0.0

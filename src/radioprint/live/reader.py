@@ -9,38 +9,37 @@ from dataclasses import dataclass
 
 from radioprint.errors import InputError
 from radioprint.live.backlog import Backlog, Chunk
-from radioprint.live.sources import Delivery, Source
+from radioprint.live.sources import Delivery, SampleStream
+from radioprint.live.timing import SampleClock
 
 logger = logging.getLogger(__name__)
 
 _LOCAL_BACKLOG_BYTES, _NETWORK_BACKLOG_BYTES = 8 << 20, 48 << 20
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 8.0
 _DROP_NOTE_INTERVAL_S = 10.0
-_LARGEST_GAP = 2**40  # hours of samples at any rate; a larger jump is a sender that started anew
+_LARGEST_GAP = 2**42  # hours of bytes at any rate; a larger jump is a sender that started anew
 
 
 @dataclass
 class Health:
-    """How the source is doing. Only the receiving thread changes it."""
+    """How the source is doing."""
 
     state: str = "connecting"
-    """``connecting``, ``receiving``, ``reconnecting`` or ``ended``."""
+    """``connecting``, ``receiving``, ``stalled``, ``reconnecting`` or ``ended``."""
     problem: str | None = None
-    """Why the source is being reconnected."""
+    """Why the source is stalled or being reconnected."""
     samples: int = 0
     dropped_samples: int = 0
     reconnects: int = 0
 
 
-class Intake:
+class StreamReader:
     """Fills `backlog` from `source` until the input ends or the backlog is closed."""
 
     def __init__(
-        self, source: Source, sample_bytes: int, sample_rate_hz: float, stall_s: float
+        self, source: SampleStream, sample_bytes: int, sample_rate_hz: float, stall_s: float
     ) -> None:
-        if not stall_s > 0:
-            raise InputError(f"--stall is {stall_s:g}; give a positive number of seconds")
-        self.source = source
+        self.source, self.name = source, source.name
         self.backlog = Backlog(
             _NETWORK_BACKLOG_BYTES if source.is_network else _LOCAL_BACKLOG_BYTES
         )
@@ -52,15 +51,17 @@ class Intake:
         self._position = self._connection = 0
         self._partial_sample = b""
         self._expected_offset: int | None = None
+        self._clock = SampleClock(sample_rate_hz)
+        self._waiting_since = math.inf
         self._on_air_until = 0.0
         self._drop_noted_at = -math.inf
         self._stopping = threading.Event()
         # A daemon, because nothing can interrupt a read of standard input.
-        self._thread = threading.Thread(target=self._run, name="radioprint-intake", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="radioprint-reader", daemon=True)
 
     @property
     def backlog_s(self) -> float:
-        """How much air time is waiting to be judged."""
+        """How much air time is waiting to be measured."""
         return self.backlog.samples / self._sample_rate_hz
 
     def start(self) -> None:
@@ -74,6 +75,14 @@ class Intake:
         if self.source.is_network and self._thread.is_alive():
             self._thread.join(timeout=1.0)
 
+    def check_silence(self) -> None:
+        """Report a local source that has fallen silent, which its blocked thread cannot do."""
+        silent = time.monotonic() - self._waiting_since > self._stall_s
+        if silent and not self.source.is_network and not self.health.problem:
+            self.health.problem = f"no samples for {self._stall_s:g} s"
+            self.health.state = "stalled"
+            logger.warning("%s: %s; is its sender still running?", self.name, self.health.problem)
+
     def _run(self) -> None:
         try:
             if self.source.is_network:
@@ -83,6 +92,7 @@ class Intake:
         except Exception as error:
             self.failure = error
         finally:
+            self._waiting_since = math.inf
             self.health.state = "ended"
             self.backlog.close()
 
@@ -113,44 +123,51 @@ class Intake:
         return "the connection was closed"
 
     def _receive(self) -> None:
-        heard_at = time.monotonic()
+        self._waiting_since = time.monotonic()
         with closing(self.source.deliveries()) as deliveries:
             for delivery in deliveries:
                 if self._stopping.is_set():
                     return
                 if delivery.data:
+                    self._waiting_since = math.inf  # a wait for room is not the sender's silence
                     self._note_arrival()
                     self._queue(self._whole_samples(delivery))
-                    heard_at = time.monotonic()
-                elif time.monotonic() - heard_at > self._stall_s:
+                    self._waiting_since = time.monotonic()
+                elif time.monotonic() - self._waiting_since > self._stall_s:
                     raise TimeoutError(f"no samples for {self._stall_s:g} s")
 
     def _whole_samples(self, delivery: Delivery) -> bytes | memoryview:
         data, offset = delivery
         if offset is not None:
-            self._follow_offset(offset, len(data) // self._sample_bytes)
-        elif self._partial_sample:
+            data = data[self._follow_offset(offset, len(data)) :]
+        if self._partial_sample:
             data = self._partial_sample + data
         whole = len(data) - len(data) % self._sample_bytes
         self._partial_sample = bytes(data[whole:])
         return data[:whole]
 
-    def _follow_offset(self, offset: int, samples: int) -> None:
-        gap = 0 if self._expected_offset is None else offset - self._expected_offset
-        if 0 < gap < _LARGEST_GAP:
-            self._position += gap
-            self._note_drop(gap, "they were lost before they arrived")
-        elif gap:
+    def _follow_offset(self, offset: int, size: int) -> int:
+        """Count what is missing before `offset`; return the bytes that end a broken sample."""
+        expected, self._expected_offset = self._expected_offset, offset + size
+        if offset == expected:
+            return 0
+        self._partial_sample, broken = b"", -offset % self._sample_bytes
+        if expected is not None and 0 < offset - expected < _LARGEST_GAP:
+            lost = (offset + broken) // self._sample_bytes - expected // self._sample_bytes
+            self._position += lost
+            self._note_drop(lost, "they were lost before they arrived")
+        elif expected is not None:
             self._connection += 1
-        self._expected_offset = offset + samples
+        return broken
 
     def _queue(self, data: bytes | memoryview) -> None:
         samples = len(data) // self._sample_bytes
-        chunk = Chunk(data, self._position, self._position + samples, self._connection, time.time())
-        self._position += samples
+        start, self._position = self._position, self._position + samples
+        epoch = self._clock.epoch(self._position, time.time(), busy=self.backlog.samples > 0)
+        chunk = Chunk(data, start, self._position, self._connection, epoch)
         self.health.samples += samples
         if dropped := self.backlog.put(chunk, self._patience_s(samples)):
-            self._note_drop(dropped, "they come faster than they are judged and written")
+            self._note_drop(dropped, "they come faster than they are measured and written")
 
     def _patience_s(self, samples: int) -> float | None:
         """How long to wait for room. A replay can wait as far as it runs ahead; a radio cannot."""
@@ -165,16 +182,18 @@ class Intake:
     def _note_arrival(self) -> None:
         if self.health.state == "reconnecting":
             self.health.reconnects += 1
-            logger.info("%s: reconnected", self.source.name)
+            logger.info("%s: reconnected", self.name)
+        elif self.health.state == "stalled":
+            logger.info("%s: samples are arriving again", self.name)
         self.health.state, self.health.problem = "receiving", None
 
     def _note_loss(self, problem: str) -> None:
         if problem != self.health.problem:
-            logger.warning("%s: %s; reconnecting", self.source.name, problem)
+            logger.warning("%s: %s; reconnecting", self.name, problem)
         if self.health.state == "receiving":
             self.health.state = "reconnecting"
             self._connection += 1
-            self._partial_sample = b""
+            self._partial_sample, self._expected_offset = b"", None
             self._queue(b"")  # releases the bursts that were waiting for later samples
         self.health.problem = problem
 
@@ -183,4 +202,4 @@ class Intake:
         if time.monotonic() - self._drop_noted_at >= _DROP_NOTE_INTERVAL_S:
             self._drop_noted_at = time.monotonic()
             total = self.health.dropped_samples
-            logger.warning("%s: %d samples dropped so far; %s", self.source.name, total, cause)
+            logger.warning("%s: %d samples dropped so far; %s", self.name, total, cause)
