@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from benchmarks.common import print_table
 from radioprint.experts.backbones import build_backbone, linear_classifier
-from radioprint.experts.hardware import choose_device
+from radioprint.experts.hardware import choose_hardware
 from radioprint.experts.recipe import Recipe, train_experts
 
 EXPERTS, CLASSES = 10, 120
@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("--backbone", default="resnext50")
     parser.add_argument("--bursts", type=int, default=51_200)
     options = parser.parse_args()
-    device, recipe = choose_device(), Recipe(epochs=1)
+    device, recipe = choose_hardware(), Recipe(epochs=1)
     iq = np.random.default_rng(0).standard_normal((options.bursts, 2, 256), np.float32)
     labels = np.arange(options.bursts) % CLASSES
 

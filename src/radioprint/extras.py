@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from radioprint.errors import InputError
 
@@ -15,3 +16,11 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
         raise InputError(
             f"{purpose} needs the {error.name} package; run pip install 'radioprint[{extra}]'"
         ) from error
+
+
+def require_training(purpose: str) -> None:
+    """Give that advice for the ``train`` extra, without the seconds that importing it takes."""
+    with needing_extra("train", purpose):
+        for package in ("torch", "onnxscript", "sklearn", "joblib"):
+            if find_spec(package) is None:
+                raise ModuleNotFoundError(name=package)

@@ -5,7 +5,7 @@ import torch
 from radioprint.errors import InputError
 from radioprint.experts import recipe as recipe_module
 from radioprint.experts.backbones import CosineHead, compact, linear_classifier, resnext50
-from radioprint.experts.hardware import choose_device
+from radioprint.experts.hardware import choose_hardware
 from radioprint.experts.recipe import Recipe, train_experts
 
 LABELS = np.arange(48) % 3
@@ -54,6 +54,6 @@ def test_mixed_precision_keeps_experts_independent(monkeypatch):
 
 def test_a_missing_gpu_is_an_error_only_when_asked_for(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose_device("auto") == "cpu"
+    assert choose_hardware("auto") == "cpu"
     with pytest.raises(InputError, match="--device cpu"):
-        choose_device("cuda")
+        choose_hardware("cuda")

@@ -6,8 +6,8 @@ import pytest
 from radioprint import Gallery
 from radioprint.errors import InputError
 from radioprint.evaluation.outcome import outcome
+from radioprint.experts import training
 from radioprint.experts.conflict import similarities
-from radioprint.gallery import csil
 from radioprint.simulate import Fleet
 from radioprint.simulate.wifi import WiFiTransmitter
 
@@ -109,7 +109,7 @@ def test_growth_can_change_between_enrollments(history, tmp_path):
 
 
 def test_too_many_devices_are_refused_and_change_nothing(gallery, monkeypatch):
-    monkeypatch.setattr(csil, "MOST_DEVICES", 18)
+    monkeypatch.setattr(training, "MOST_GROWN", 18)
 
     with pytest.raises(InputError, match="--growth statistics"):
         gallery.enroll(captures([18]))

@@ -114,4 +114,4 @@ def _with_traits(
         sources = bursts.origin.recording
         light = {each: replace(each, samples=nothing, annotations=()) for each in set(sources)}
         bursts = bursts.with_origin(recording=object_column([light[each] for each in sources]))
-        yield replace(bursts, learned=experts.traits(bursts.residual))
+        yield replace(bursts, learned=experts.learned(bursts.residual))

@@ -51,7 +51,8 @@ def kept_to_this_machine() -> Iterator[None]:
     """Ray nodes started inside the block use loopback addresses and contact no other host.
 
     Ray has no public switch for that. Even with the dashboard and usage statistics off, it starts
-    the dashboard's process, which asks the clouds' metadata services where it is running.
+    the dashboard's process, which asks the clouds' metadata services where it is running. These
+    patches are why Ray is pinned to one minor version.
     """
     switches = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     with (

@@ -6,25 +6,25 @@ from contextlib import contextmanager
 import torch
 
 from radioprint.errors import InputError
+from radioprint.experts.training_set import check_hardware
 
 
-def choose_device(choice: str = "auto") -> str:
+def choose_hardware(choice: str = "auto") -> str:
     """Turn auto, cpu or cuda into "cpu" or "cuda"."""
-    if choice not in ("auto", "cpu", "cuda"):
-        raise InputError(f"unknown device {choice!r}; choose auto, cpu or cuda")
+    check_hardware(choice)
     found = choice != "cpu" and torch.cuda.is_available()
     if choice == "cuda" and not found:
         raise InputError("PyTorch finds no CUDA GPU here; pass --device cpu")
     return "cuda" if found else "cpu"
 
 
-def mixed_precision(device: str) -> torch.autocast:
+def mixed_precision(hardware: str) -> torch.autocast:
     """bfloat16 on a GPU that has it, else full precision.
 
     float16 would need a loss scaler, whose skipped steps would tie experts to one another.
     """
-    enabled = device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device, torch.bfloat16, enabled=enabled)
+    enabled = hardware == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(hardware, torch.bfloat16, enabled=enabled)
 
 
 @contextmanager

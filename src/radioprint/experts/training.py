@@ -1,108 +1,117 @@
-"""Training a gallery's experts at its first enrollment."""
+"""Training a gallery's experts: at its first enrollment, and later by channel separation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from radioprint.experts import waveform_trunks
-from radioprint.experts.ensemble import Experts
-from radioprint.experts.hardware import choose_device
-from radioprint.experts.networks import Neck, ProfileTrunk, to_onnx
-from radioprint.experts.training_set import TrainingSet
-from radioprint.experts.variation import Variation, drift_floor, gaussian_rows
-from radioprint.experts.virtual_devices import VirtualDevices, teach
-from radioprint.moments import discriminant_axes, second_moment
+from radioprint.errors import InputError
+from radioprint.experts.ensemble import Experts, has_residual
+from radioprint.experts.graphs import neck_graph
+from radioprint.experts.neck import neck_tensors
+from radioprint.experts.profile_trunk import train_profile
+from radioprint.experts.training_set import TrainingSet, check_hardware
+from radioprint.experts.variation import Variation
+from radioprint.extras import require_training
+from radioprint.moments import second_moment
 
-_TRUNK_AXES = 64
-_TRUNK_STEPS, _NECK_STEPS = 200, 300
-_COSINE_SCALE = 16.0
-_VIRTUAL_EXAMPLES = 256
+MOST_GROWN = 500
+"""Under CSIL every device adds a row and a column to the fingerprints."""
+_VIRTUAL_FEATURES = 256
 
 
 def train(
-    data: TrainingSet, *, backbone: str, count: int, seed: int, device: str, with_neck: bool
+    data: TrainingSet, *, backbone: str, count: int, seed: int, hardware: str, with_neck: bool
 ) -> Experts:
-    """Train `count` independent experts: first their trunks, then, on the traits, their necks."""
-    device = choose_device(device)
+    """Train `count` independent experts: first their trunks, then their necks.
+
+    Only ``resnext50`` and plain IQ need PyTorch, and only they run on `hardware`.
+    """
+    check_hardware(hardware)
     seeds = np.random.SeedSequence(seed).generate_state(count).tolist()
     rng = np.random.default_rng(seed)
-    if backbone == "resnext50":
-        trunks, virtual = waveform_trunks.train_paper(data, seeds, device, rng)
-    elif len(data.front_end.residual_shape) == 2:
-        trunks, virtual = waveform_trunks.train_compact(data, seeds, device, rng)
-    else:
-        trunks, virtual = _train_profile_trunk(data, seeds, device, rng)
-
+    trunks, virtual = _trunks(data, backbone, seeds, hardware, rng)
     experts = Experts(count, trunks, b"", {}, np.empty(0), np.empty(0))
+
     spread = [feature.spread for feature in data.front_end.features]
-    virtual_traits = experts.traits(virtual)
-    virtual_features = rng.standard_normal((len(virtual), len(spread))) * spread
-    virtual_shifts = [virtual_features, virtual_traits - virtual_traits.mean(axis=0)]
+    learned = experts.learned(virtual)
+    shifts = [rng.standard_normal((len(virtual), len(spread))) * spread, learned - learned.mean(0)]
     experts = replace(
         experts,
-        echo_shifts=experts.vectors(data.echoed) - experts.vectors(data.plain),
-        virtual_shifts=np.hstack(virtual_shifts, dtype=np.float32),
+        echo_shifts=np.nan_to_num(experts.vectors(data.echoed) - experts.vectors(data.plain)),
+        virtual_shifts=np.hstack(shifts, dtype=np.float32),
     )
     if not with_neck:
         return experts
-    neck = _train_neck(data, experts, seeds, device)
-    return replace(experts, neck=neck.graph(), tensors=neck.tensors())
+    tensors = _neck(data, experts, seeds)
+    return replace(experts, neck=neck_graph(tensors), tensors=tensors)
 
 
-def _train_profile_trunk(
-    data: TrainingSet, seeds: Sequence[int], device: str, rng: np.random.Generator
-) -> tuple[tuple[bytes], np.ndarray]:
-    """The trunk's graph, and the residuals of some virtual devices."""
-    residual = data.bursts.residual
-    prior = _smooth_differences(residual.std(axis=0))
-    echoes = second_moment(data.echoed.residual - data.plain.residual)
+def grow_channels(
+    experts: Experts,
+    means: np.ndarray,
+    tensors: Sequence[Mapping[str, np.ndarray]],
+    vectors: Mapping[int, np.ndarray],
+    *,
+    drift: np.ndarray,
+    between: np.ndarray,
+    seed: int,
+) -> tuple[Experts, list[dict[str, np.ndarray]]]:
+    """Train one CSIL stage. Returns the experts, and every device's new tensors.
+
+    `means` has a row for each device: first those enrolled before, of which `tensors` holds one
+    entry each, then the new ones. `vectors` holds the bursts being enrolled, by row of `means`.
+    `drift` and `between` are the covariances of vectors between captures and between devices.
+    """
+    require_training("--growth csil")
+    if not experts.neck:
+        raise InputError(
+            "these experts have no zero-bias layer to grow; leave --growth csil out, or add "
+            "--retrain and give all the recordings"
+        )
+    if len(means) > max(MOST_GROWN, len(tensors)):
+        raise InputError(
+            f"--growth csil holds at most {MOST_GROWN} devices, and this would make {len(means)}; "
+            "use --growth statistics, which has no such limit"
+        )
+    from radioprint.experts.channels import train_stage
+
+    return train_stage(experts, means, tensors, vectors, drift, between, seed)
+
+
+def _trunks(
+    data: TrainingSet, backbone: str, seeds: Sequence[int], hardware: str, rng: np.random.Generator
+) -> tuple[tuple[bytes, ...], np.ndarray]:
+    """The trunks' graphs, and the residuals of some virtual devices."""
+    held = has_residual(data.bursts.residual)
+    if not held.all():
+        seen = replace(data, bursts=data.bursts[held], capture=data.capture[held])
+        data = replace(seen, device=data.device[held])
+    if backbone == "resnext50":
+        require_training("--backbone resnext50")
+        if not data.bursts.residual.size or len(np.unique(data.device)) <= data.device.max():
+            raise InputError("resnext50 needs samples of every device; leave --backbone out")
+        from radioprint.experts.waveform_trunks import train_paper
+
+        return train_paper(data, seeds, hardware, rng)
+    if not data.bursts.residual.size:
+        return (), np.empty((_VIRTUAL_FEATURES, 0))
+    if len(data.front_end.residual_shape) == 1:
+        return train_profile(data, seeds, rng)
+    require_training(f"--signal {data.front_end.name}")
+    from radioprint.experts.waveform_trunks import train_compact
+
+    return train_compact(data, seeds, hardware, rng)
+
+
+def _neck(data: TrainingSet, experts: Experts, seeds: Sequence[int]) -> dict[str, np.ndarray]:
+    vectors, features = experts.vectors(data.bursts), data.front_end.features
+    floor = np.zeros(vectors.shape[1])
+    floor[: len(features)] = [feature.drift for feature in features]
     variation = Variation.of(
-        residual, data.device, data.capture, drift_prior=echoes, between_prior=prior
+        vectors,
+        data,
+        drift=np.diag(floor**2 + 1e-12) + second_moment(experts.echo_shifts),
+        spread=second_moment(experts.virtual_shifts),
     )
-    centre = variation.centres.mean(axis=0)
-    axes, ratios = discriminant_axes(variation.between, variation.within)
-    axes, ratios = axes[:, :_TRUNK_AXES], ratios[:_TRUNK_AXES]
-    trunk = ProfileTrunk(centre, axes, ratios, seeds).to(device)
-
-    def closeness(enrolled: Tensor, later: Tensor) -> Tensor:
-        known = trunk.traits(enrolled)
-        return trunk.traits(later) @ known.mT - known.square().sum(dim=2)[:, None] / 2
-
-    columns = np.tile(np.arange(len(ratios)), (len(seeds), 1))
-    lessons = VirtualDevices(variation.projected(centre, axes), seeds, columns, device)
-    teach(trunk, closeness, lessons, _TRUNK_STEPS)
-    virtual = centre + gaussian_rows(prior, _VIRTUAL_EXAMPLES, rng)
-    return (to_onnx(trunk, residual.shape[1:]),), virtual
-
-
-def _train_neck(data: TrainingSet, experts: Experts, seeds: Sequence[int], device: str) -> Neck:
-    features = data.front_end.features
-    floor = drift_floor(features, experts.virtual_shifts.shape[1])
-    variation = Variation.of(
-        experts.vectors(data.bursts),
-        data.device,
-        data.capture,
-        drift_prior=np.diag(floor**2 + 1e-12) + second_moment(experts.echo_shifts),
-        between_prior=second_moment(experts.virtual_shifts),
-    )
-    centre, within = variation.centres.mean(axis=0), np.diag(variation.within)
-    neck = Neck.untrained(centre, within, np.diag(variation.between), len(features), seeds)
-    whitened = variation.projected(centre, np.diag(within**-0.5))
-    lessons = VirtualDevices(whitened, seeds, neck.columns.numpy(), device)
-    neck.to(device)
-
-    def cosines(enrolled: Tensor, later: Tensor) -> Tensor:
-        fingerprints, embeddings = neck.embed(torch.cat([enrolled, later], dim=1)).chunk(2, dim=1)
-        return _COSINE_SCALE * embeddings @ fingerprints.mT
-
-    teach(neck, cosines, lessons, _NECK_STEPS)
-    return neck
-
-
-def _smooth_differences(scale: np.ndarray) -> np.ndarray:
-    """A prior on how radios' residuals differ: gently from one position to the next."""
-    position = np.arange(len(scale))
-    return 0.05 * np.outer(scale, scale) * np.exp(-np.abs(position - position[:, None]) / 4)
+    return neck_tensors(variation, np.isnan(vectors).mean(axis=0), len(features), seeds)

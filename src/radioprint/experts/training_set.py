@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from radioprint.errors import InputError
 from radioprint.signals import Bursts, FrontEnd, Tuning
 
 
@@ -21,6 +22,12 @@ class TrainingSet:
     echoed: Bursts
 
 
+def check_hardware(choice: str) -> None:
+    """Refuse what ``--device`` cannot be."""
+    if choice not in ("auto", "cpu", "cuda"):
+        raise InputError(f"unknown device {choice!r}; choose auto, cpu or cuda")
+
+
 def measure_echoes(
     front_end: FrontEnd, cuts: Sequence[tuple[np.ndarray, Tuning]], rng: np.random.Generator
 ) -> tuple[Bursts, Bursts]:
@@ -33,7 +40,7 @@ def measure_echoes(
     for cut, tuning in cuts:
         delay = front_end.echo_delay_s * tuning.sample_rate_hz * rng.exponential()
         pair = front_end.measure(np.array([cut, with_echo(cut, delay, rng)]), tuning)
-        if pair.usable.all():
+        if pair.usable.all() and pair.modes[0] == pair.modes[1]:
             plain.append(pair[:1])
             echoed.append(pair[1:])
     return Bursts.join(plain), Bursts.join(echoed)

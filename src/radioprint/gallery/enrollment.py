@@ -101,7 +101,7 @@ def _grown(
     grown, vectors = dict(devices), defaultdict(list)
     captures = defaultdict(list)
     for arrival in arrivals:
-        vectors[arrival.name].append(state.experts.vectors(arrival.bursts))
+        vectors[arrival.name].append(np.nan_to_num(state.experts.vectors(arrival.bursts)))
         captures[arrival.name].append(arrival.record(vectors[arrival.name][-1]))
     for name, new in captures.items():
         device = grown.get(name, Device(name, ()))

@@ -26,7 +26,9 @@ class Evidence:
     @classmethod
     def of(cls, bursts: Bursts, experts: Experts) -> Self:
         """One row a burst."""
-        return cls(experts.vectors(bursts), bursts.noise, np.ones(len(bursts), np.int64))
+        return cls(
+            np.nan_to_num(experts.vectors(bursts)), bursts.noise, np.ones(len(bursts), np.int64)
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from radioprint.experts.ensemble import Experts
-from radioprint.experts.training_set import TrainingSet, measure_echoes
+from radioprint.experts import Experts, TrainingSet, measure_echoes, train
 from radioprint.gallery.intake import Arrival
 from radioprint.gallery.records import Device
 from radioprint.gallery.settings import Method
@@ -20,8 +19,6 @@ def found(
 
     Returns the experts, and each device as yet without captures.
     """
-    from radioprint.experts.training import train  # PyTorch is slow to import
-
     by_name = defaultdict(list)
     for arrival in sorted(arrivals, key=_moment):
         by_name[arrival.name].append(arrival.bursts)
@@ -42,7 +39,7 @@ def found(
         backbone=method.backbone,
         count=method.experts,
         seed=method.seed,
-        device=device,
+        hardware=device,
         with_neck=not as_published,
     )
     if not as_published:

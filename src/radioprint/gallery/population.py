@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from radioprint.experts.ensemble import Experts
-from radioprint.experts.variation import PRIOR_DEVICES, PRIOR_REPEATS
+from radioprint.experts.variation import PRIOR_DEVICES
 from radioprint.gallery.records import Device, Summary
 from radioprint.gallery.scatter import Scatter
 from radioprint.moments import (
@@ -20,6 +20,7 @@ from radioprint.signals import CARRIER_OFFSET, Feature
 CARRIER, MEASURED, LEARNED = range(3)
 """The parts of the evidence: carrier offset, the other features, and the experts' traits."""
 
+PRIOR_REPEATS = 4
 _MOST_TRAIT_AXES = 24
 _MOST_TRAITS = 256
 # With one capture a device, what differs between devices may be their rooms. This share of the
@@ -90,7 +91,8 @@ def _axes(scatter: Scatter, features: Sequence[Feature]) -> Iterator[tuple[int, 
         yield CARRIER, axis
     if count > first:
         yield MEASURED, _diagonalised(scatter, np.eye(size, count - first, -first))
-    yield LEARNED, _diagonalised(scatter, _telling_traits(scatter, count))
+    if size > count:
+        yield LEARNED, _diagonalised(scatter, _telling_traits(scatter, count))
 
 
 def _telling_traits(scatter: Scatter, feature_count: int) -> np.ndarray:

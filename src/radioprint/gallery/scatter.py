@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from radioprint.experts.ensemble import Experts
-from radioprint.experts.variation import drift_floor
 from radioprint.gallery.records import Device
 from radioprint.moments import deviations, winsorised
 from radioprint.signals import Feature
@@ -60,7 +59,7 @@ class Scatter:
             per_device=float(np.mean([1 / len(history) for history in histories])),
             echoes=_tamed(experts.echo_shifts),
             virtual=experts.virtual_shifts,
-            floor=drift_floor(features, centres.shape[1]),
+            floor=np.pad([each.drift for each in features], (0, centres.shape[1] - len(features))),
         )
 
 

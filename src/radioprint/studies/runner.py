@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from radioprint import progress
 from radioprint.evaluation.page import Section, write_page
-from radioprint.experts.hardware import choose_device, one_thread
+from radioprint.experts.hardware import choose_hardware, one_thread
 from radioprint.studies.job import Job, Keys, Result
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Runner:
         self, out: Path, *, ray: str | None = None, device: str = "auto", workers: int | None = None
     ) -> None:
         self.out = Path(out)
-        self.device = device if ray and device == "cuda" else choose_device(device)
+        self.device = device if ray and device == "cuda" else choose_hardware(device)
         """Either cpu or cuda; hand it to the jobs that train."""
         self._ray = ray
         self._workers = workers or (1 if self.device == "cuda" else torch.get_num_threads())

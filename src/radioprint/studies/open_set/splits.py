@@ -43,7 +43,7 @@ def split(data_set: DataSet, settings: Settings, seed: int) -> Split:
     """
     kind, corpus = split_kind(data_set, settings), data_set.corpus
     rows = corpus.rows_by_device()
-    known, unknown = _choose_devices(list(rows), data_set, settings.unknown)
+    known, unknown = _choose_hardwares(list(rows), data_set, settings.unknown)
     share = data_set.preset.test_share if data_set.preset else _TEST_SHARE
     if kind == "random":
         tested, rng = np.ones(len(corpus), bool), np.random.default_rng(seed)
@@ -70,7 +70,7 @@ def split(data_set: DataSet, settings: Settings, seed: int) -> Split:
     return Split(kind, known, unknown, train, labels[train], test, labels[test])
 
 
-def _choose_devices(
+def _choose_hardwares(
     devices: list[str], data_set: DataSet, unknown: int | None
 ) -> tuple[list[str], list[str]]:
     preset, share, known = data_set.preset, _UNKNOWN_SHARE, len(devices)
