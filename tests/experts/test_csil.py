@@ -116,15 +116,26 @@ def test_importances_match_their_definitions(stages):
     hidden, labels = stage_data(0)
     heads = Heads.of(stages[0].weight, stages[0].bias, stages[0].fingerprints)
     rows = heads.fingerprints.clone().requires_grad_()
-    true = (5 * cosines(heads.channels(hidden), rows)).softmax(-1)[:, range(100), labels]
+    outputs = (5 * cosines(heads.channels(hidden), rows)).softmax(-1)
+    true, floored = outputs[:, range(100), labels], outputs - outputs.amin((1, 2), True) + 1e-5
 
     def squared_gradient(value):
         return torch.autograd.grad(value.log().sum(), rows, retain_graph=True)[0].square()
 
     expected = {
         "per-sample": torch.stack([squared_gradient(burst) for burst in true.T]).mean(0),
-        "exponential": squared_gradient(true.mean(1)).exp(),
+        "exponential": (squared_gradient(floored) / (100 * PER_STAGE) ** 2).exp(),
     }
     for fisher, importance in expected.items():
         measured = consolidated(heads, hidden, labels, scale=5, fisher=fisher).importance
-        torch.testing.assert_close(measured, importance, rtol=1e-3, atol=1e-8)
+        torch.testing.assert_close(measured.log(), importance.log(), rtol=1e-2, atol=1e-6)
+
+
+def test_by_block_a_stage_cannot_take_bursts_by_growing_larger(stages):
+    recipe, heads, (hidden, _) = replace(CSIL, by_block=True), stages[1], stage_data(0)
+    channels = heads.channels(hidden)
+    inflated = channels * torch.tensor([1.0] * 10 + [100.0] * 10)
+
+    own = cosines(channels[..., :10], heads.fingerprints[:, :PER_STAGE, :10])
+    torch.testing.assert_close(recipe.cosines(inflated, heads.fingerprints)[..., :PER_STAGE], own)
+    assert (CSIL.cosines(inflated, heads.fingerprints).argmax(-1) >= PER_STAGE).float().mean() > 0.9

@@ -18,9 +18,10 @@ def consolidated(
 ) -> Heads:
     """Record importances now, so that the stage's bursts need not be kept.
 
-    ``exponential`` is the authors' exp(g^2), where g is the gradient of the log of the mean
-    probability of the true class; ``per-sample`` is the usual empirical Fisher information. An
-    entry keeps the highest importance that any stage gave it.
+    ``exponential`` is the authors' exp(g^2), where g is the gradient of the mean log output over
+    all classes. It is close to 1 everywhere, so it pulls evenly towards the old fingerprints.
+    ``per-sample`` is the usual empirical Fisher information. An entry keeps the highest importance
+    that any stage gave it.
     """
     measure = _exponential if fisher == "exponential" else _per_sample
     importance = measure(heads.channels(hidden), heads.fingerprints, labels, scale)
@@ -33,11 +34,11 @@ def consolidation_loss(fingerprints: Tensor, anchor: Heads) -> Tensor:
 
 
 def _exponential(channels: Tensor, fingerprints: Tensor, labels: Tensor, scale: float) -> Tensor:
-    def log_mean_probability(rows: Tensor) -> Tensor:
-        probabilities = (scale * cosines(channels, rows)).softmax(dim=-1)
-        return probabilities[:, torch.arange(len(labels)), labels].mean(dim=1).log().sum()
+    def mean_log_output(rows: Tensor) -> Tensor:
+        outputs = (scale * cosines(channels, rows)).softmax(dim=-1).flatten(1)
+        return (outputs - outputs.amin(dim=1, keepdim=True) + 1e-5).log().mean(dim=1).sum()
 
-    return torch.func.grad(log_mean_probability)(fingerprints).square().exp()
+    return torch.func.grad(mean_log_output)(fingerprints).square().exp()
 
 
 def _per_sample(channels: Tensor, fingerprints: Tensor, labels: Tensor, scale: float) -> Tensor:

@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from radioprint.experts.backbones import cosines
 from radioprint.experts.csil.consolidation import consolidation_loss
-from radioprint.experts.csil.heads import Heads, class_directions, project
+from radioprint.experts.csil.heads import Heads, block_cosines, class_directions, project
 from radioprint.experts.recipe import Recipe
 
 
@@ -28,6 +28,13 @@ class GrowthRecipe(Recipe):
     stranger_distillation: float = 0.0
     consolidation: float = 1.0
     trains_old_fingerprints: bool = True
+    by_block: bool = False
+    """Take each cosine over its own stage's channels, so that no stage can outgrow another, and
+    train against only the classes that have bursts."""
+
+    def cosines(self, channels: Tensor, fingerprints: Tensor) -> Tensor:
+        """(experts, bursts, channels) to (experts, bursts, classes)."""
+        return (block_cosines if self.by_block else cosines)(channels, fingerprints)
 
 
 def grow(
@@ -45,14 +52,16 @@ def grow(
     locked, and come back bit for bit.
     """
     stage = _Stage(heads, _extended(heads, hidden, labels, recipe, generator), recipe)
-    own = _Lesson.of(heads, hidden)
-    others = None if strangers is None else _Lesson.of(heads, strangers)
+    own = _Lesson.of(heads, hidden, recipe)
+    others = None if strangers is None else _Lesson.of(heads, strangers, recipe)
     optimiser = recipe.optimiser(stage.parameters)
+    absent = (labels.bincount(minlength=stage.start.classes) == 0) & recipe.by_block
     for _ in range(recipe.epochs):
         for rows in recipe.batches(len(labels), generator):
             fingerprints = stage.fingerprints()
             logits, change = stage.respond(own, rows, fingerprints)
-            loss = _classification_loss(logits, labels[rows]) + recipe.distillation * change
+            loss = _classification_loss(logits.masked_fill(absent, -torch.inf), labels[rows])
+            loss += recipe.distillation * change
             loss += recipe.consolidation * consolidation_loss(fingerprints, stage.start)
             if others is not None:
                 loss += recipe.stranger_distillation * stage.respond(others, rows, fingerprints)[1]
@@ -70,16 +79,16 @@ class _Lesson(NamedTuple):
     cosines: Tensor
 
     @classmethod
-    def of(cls, heads: Heads, hidden: Tensor) -> Self:
+    def of(cls, heads: Heads, hidden: Tensor, recipe: GrowthRecipe) -> Self:
         channels = heads.channels(hidden)
-        return cls(hidden, channels, cosines(channels, heads.fingerprints))
+        return cls(hidden, channels, recipe.cosines(channels, heads.fingerprints))
 
 
 class _Stage:
     """The part of the heads that trains: the new channels, and the fingerprints under a mask."""
 
     def __init__(self, old: Heads, start: Heads, recipe: GrowthRecipe) -> None:
-        self.start, self._old, self._scale = start, old, recipe.scale
+        self.start, self._old, self._recipe = start, old, recipe
         new = slice(old.weight.shape[1], None)
         trained = start.weight[:, new], start.bias[:, new], start.fingerprints
         self.parameters = [tensor.clone().requires_grad_() for tensor in trained]
@@ -93,8 +102,9 @@ class _Stage:
     def respond(self, lesson: _Lesson, rows: Tensor, fingerprints: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of some rows, and their distillation loss."""
         new = project(lesson.hidden[:, rows], *self.parameters[:2])
-        logits = self._scale * cosines(torch.cat([lesson.channels[:, rows], new], -1), fingerprints)
-        return logits, distillation_loss(logits, self._scale * lesson.cosines[:, rows])
+        channels, scale = torch.cat([lesson.channels[:, rows], new], -1), self._recipe.scale
+        logits = scale * self._recipe.cosines(channels, fingerprints)
+        return logits, distillation_loss(logits, scale * lesson.cosines[:, rows])
 
     @torch.no_grad()
     def result(self) -> Heads:

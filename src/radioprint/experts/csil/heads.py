@@ -70,6 +70,12 @@ def project(hidden: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return torch.baddbmm(bias[:, None], hidden, weight.mT)
 
 
+def block_cosines(channels: Tensor, fingerprints: Tensor) -> Tensor:
+    """The cosine to each fingerprint, over only the channels on which that one is not zero."""
+    lengths = channels.square() @ (fingerprints != 0).to(channels.dtype).mT
+    return channels @ normalize(fingerprints, dim=-1).mT * lengths.clamp_min(1e-24).rsqrt()
+
+
 def class_directions(channels: Tensor, labels: Tensor, classes: range) -> Tensor:
     """The unit mean of each class's channels, (experts, classes, channels)."""
     members = labels == torch.tensor(classes, device=labels.device)[:, None]
