@@ -117,14 +117,14 @@ def test_importances_match_their_definitions(stages):
     heads = Heads.of(stages[0].weight, stages[0].bias, stages[0].fingerprints)
     rows = heads.fingerprints.clone().requires_grad_()
     outputs = (5 * cosines(heads.channels(hidden), rows)).softmax(-1)
-    true, floored = outputs[:, range(100), labels], outputs - outputs.amin((1, 2), True) + 1e-5
+    true = outputs[:, range(100), labels]
 
     def squared_gradient(value):
         return torch.autograd.grad(value.log().sum(), rows, retain_graph=True)[0].square()
 
     expected = {
         "per-sample": torch.stack([squared_gradient(burst) for burst in true.T]).mean(0),
-        "exponential": (squared_gradient(floored) / (100 * PER_STAGE) ** 2).exp(),
+        "exponential": (squared_gradient(outputs) / (100 * PER_STAGE) ** 2).exp(),
     }
     for fisher, importance in expected.items():
         measured = consolidated(heads, hidden, labels, scale=5, fisher=fisher).importance

@@ -35,8 +35,8 @@ def consolidation_loss(fingerprints: Tensor, anchor: Heads) -> Tensor:
 
 def _exponential(channels: Tensor, fingerprints: Tensor, labels: Tensor, scale: float) -> Tensor:
     def mean_log_output(rows: Tensor) -> Tensor:
-        outputs = (scale * cosines(channels, rows)).softmax(dim=-1).flatten(1)
-        return (outputs - outputs.amin(dim=1, keepdim=True) + 1e-5).log().mean(dim=1).sum()
+        # The authors first subtract the least output, which can make exp(g^2) overflow.
+        return (scale * cosines(channels, rows)).log_softmax(dim=-1).mean(dim=(1, 2)).sum()
 
     return torch.func.grad(mean_log_output)(fingerprints).square().exp()
 
