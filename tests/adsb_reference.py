@@ -51,3 +51,9 @@ def noisy(iq, snr_db, seed=0):
 
 def on_air(frames, rate=2.4e6, snr_db=30):
     return noisy(np.concatenate([send(frame, rate) for frame in frames]), snr_db)
+
+
+def in_8_bits(iq):
+    """As an RTL-SDR gives it, with rails at 1."""
+    steps = np.floor(128 * np.ascontiguousarray(iq, np.complex64).view(np.float32))
+    return ((steps.clip(-128, 127) + 0.5) / 128).view(np.complex64)

@@ -161,3 +161,47 @@ def test_a_real_recording_holds_one_aircraft(real_data):
     assert len(bursts) > 283
     assert np.ptp(bursts.features[:, 0]) < 10e3
     assert frame_hex(Decoder(2e6).find(iq)) == bursts.details["frame"].tolist()
+
+
+@pytest.mark.parametrize("control", range(8))
+@pytest.mark.parametrize("find", [search, lambda iq: measure(iq.reshape(3, -1), 2.4e6)])
+def test_df18_claims_only_its_senders_own_icao_address(control, find):
+    frame = with_parity(f"{0x90 + control:02X}{SQUITTER[2:-6]}")
+    bursts = find(on_air([SQUITTER, frame, frame]))
+    assert bursts.details["frame"].tolist() == [SQUITTER, frame, frame]
+    assert bursts.claimed.tolist() == ["4840D6"] + [None if control else "4840D6"] * 2
+
+
+def test_a_rebroadcast_vouches_for_no_reply_and_claims_nothing_when_repaired():
+    relayed, reply = with_parity(f"96{SQUITTER[2:-6]}"), NEED_A_KNOWN_ADDRESS["DF4"]
+    bursts = search(on_air([relayed, reply, SQUITTER, flip(relayed, 6), reply]))
+    assert bursts.details["df"].tolist() == [18, 17, 18, 4]
+    assert bursts.claimed.tolist() == [None, "4840D6", None, "4840D6"]
+
+
+@pytest.mark.parametrize("bit", [10, 60, 88, 111])
+def test_a_reply_claims_nothing_if_one_wrong_bit_could_have_made_its_address(bit):
+    reply = NEED_A_KNOWN_ADDRESS["DF20"]
+    wrong = flip(reply, bit)
+    neighbour = int(with_parity(wrong[:-6]), 16) ^ int(wrong, 16)
+    others = [with_parity(f"5D{address:06X}") for address in (0x123456, neighbour)]
+    bursts = search(on_air([SQUITTER, others[0], reply, others[1], reply, wrong]))
+    replies = bursts[bursts.details["df"] == 20]
+    assert replies.claimed.tolist() == ["4840D6", None, None]
+    assert replies.details["parity"].tolist() == ["familiar", "ambiguous", "ambiguous"]
+
+
+@pytest.mark.parametrize("rate", [2e6, 2.4e6, 8e6])
+@pytest.mark.parametrize("dc", [0.3, -1 + 0.1j, 40 - 25j])
+def test_dc_moves_nothing_in_a_search(dc, rate):
+    iq = np.pad(np.tile(send(SQUITTER, rate, cfo_hz=1e3), 6), 400)
+    plain, shifted = (search(noisy(iq, 30) + np.complex64(each), rate) for each in (0, dc))
+    spreads = [feature.spread for feature in Adsb(rate, None).features]
+    assert shifted.claimed.tolist() == ["4840D6"] * 6
+    assert np.abs((shifted.features - plain.features) / spreads).max() < 0.1
+
+
+def test_swapped_i_and_q_mirror_the_carrier_and_keep_the_address():
+    bursts = search(1j * on_air([SQUITTER]).conj())
+    assert bursts.claimed.tolist() == ["4840D6"]
+    assert bursts.features[0, 0] == pytest.approx(-30e3, abs=600)

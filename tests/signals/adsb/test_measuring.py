@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from adsb_reference import SQUITTER, noisy, send, with_parity
+from adsb_reference import SQUITTER, in_8_bits, noisy, send, with_parity
 
 from radioprint.errors import InputError
 from radioprint.recordings import read
@@ -171,3 +171,25 @@ def test_long_examples_use_the_whole_frame_and_short_frames_still_agree():
     bursts = measure(rows, 8e6, front_end)
     assert bursts.features[:60, 1].std() < 0.8 * measure(rows[:60], 8e6).features[:, 1].std()
     assert bursts.noise[60:].mean() > 4 * bursts.noise[:60].mean()
+
+
+def at_all_phases(row, snr_db):
+    return noisy(row * np.exp(1j * np.linspace(0, 2 * np.pi, 40))[:, None], snr_db)
+
+
+@pytest.mark.parametrize("rate", RATES)
+@pytest.mark.parametrize("cfo_hz", [2e3, 50e3])
+@pytest.mark.parametrize("scale", [1, 1 / 16], ids=["full scale", "rails far below it"])
+def test_clipping_leaves_only_the_carrier_and_an_honest_noise(scale, cfo_hz, rate):
+    rows = at_all_phases(send(SQUITTER, rate, cfo_hz=cfo_hz), 35)
+    clipped, weak = measure(scale * in_8_bits(2.5 * rows), rate), measure(noisy(rows, 14, 1), rate)
+    assert set(clipped.claimed) == {"4840D6"}
+    assert np.isnan(clipped.features[:, 1:]).all() and np.isnan(clipped.residual).all()
+    errors = [(each.features[:, 0] - cfo_hz - 290) / each.noise**0.5 for each in (clipped, weak)]
+    assert np.mean(errors[0] ** 2) < np.mean(errors[1] ** 2)
+
+
+@pytest.mark.parametrize("gain", [0.03, 0.1, 0.6])
+def test_few_bits_are_not_taken_for_clipping(gain):
+    rows = at_all_phases(send(SQUITTER, 8e6, cfo_hz=2e3), 30)
+    assert np.isfinite(measure(in_8_bits(gain * rows), 8e6).features).all()

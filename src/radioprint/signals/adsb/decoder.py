@@ -24,7 +24,7 @@ class Decoder:
         self._overhang = 0
 
     def find(self, iq: np.ndarray, first: int = 0, stop: int | None = None) -> np.ndarray:
-        """The frames with a known sender that start in ``iq[first:stop]``.
+        """The frames whose parity holds that start in ``iq[first:stop]``.
 
         Each call takes up the source where the last one stopped. `iq` should reach a long frame
         beyond `stop`.

@@ -8,12 +8,13 @@ import math
 import numpy as np
 
 from radioprint.dsp.compiled import compiled
-from radioprint.signals.adsb.mode_s import PREAMBLE_PULSES
+from radioprint.signals.adsb.mode_s import LONG_CHIPS, PREAMBLE_PULSES
 
 BLURRING_CHIP = 1.1
 """Below this many samples a chip, pulses can blur into a level line."""
 
 _DC_STRETCHES = 256
+_MOSTLY_FRAME_CHIPS = 4 * LONG_CHIPS
 _FLOOR_STRETCHES, _FLOOR_SAMPLES = 64, 32
 _PULSE_OVER_GAP = np.float32(1.6)
 _PULSE_OVER_FLOOR = np.float32(2.1)
@@ -25,18 +26,22 @@ _WEAKEST_PULSE = np.float32(0.5)
 def receiver_dc(iq: np.ndarray, chip: float) -> complex:
     """The mean of the calmest among some stretches of `iq`, each longer than a pulse."""
     stretch = math.ceil(4 * chip)
-    # A level line of pulses is calm too, so a large mean is suspect.
-    trust = 0.95 if chip < BLURRING_CHIP else 1.0
     step = max(stretch // 4, len(iq) // _DC_STRETCHES)
     count = max((len(iq) - stretch) // step + 1, 0)
-    means, unrest, calmest = np.empty(count, np.complex128), np.empty(count), 1e300
+    means, unrest, usual = np.empty(count, np.complex128), np.empty(count), 0j
     for index in range(count):
         total, power = 0j, 0.0
         for place in range(index * step, index * step + stretch):
             sample = np.complex128(iq[place])
             total, power = total + sample, power + sample.real**2 + sample.imag**2
         means[index] = mean = total * (1 / stretch)
-        unrest[index] = abs(power / stretch - trust * (mean.real**2 + mean.imag**2))
+        unrest[index] = abs(power / stretch - (mean.real**2 + mean.imag**2))
+        if len(iq) > _MOSTLY_FRAME_CHIPS * chip:
+            usual += mean * (1 / count)
+    calmest = 1e300
+    for index in range(count):
+        if chip < BLURRING_CHIP:  # a level line of pulses is calm too, so an odd mean is suspect
+            unrest[index] += 0.05 * abs(means[index] - usual) ** 2
         calmest = min(calmest, unrest[index])
     total, calm = 0j, 0
     for index in range(count):

@@ -22,14 +22,14 @@ from radioprint.signals.adsb.mode_s import (
     SHORT_BITS,
     SHORT_CHIPS,
 )
-from radioprint.signals.adsb.parity import CLEAN, UNVERIFIED, check, remember, stated_length
+from radioprint.signals.adsb.parity import CLEAN, NOBODY, UNVERIFIED, check, remember, stated_length
 
 FRAME = np.dtype(
     [
         ("start", np.float64),  # in samples, to the leading edge of the first pulse
         ("dc", np.complex128),  # the receiver's
         ("likeness", np.float64),
-        ("address", np.int32),
+        ("address", np.int32),  # the sender's, or NOBODY
         ("parity", np.uint8),
         ("count", np.uint8),  # of the bits that were there to read
         ("bits", np.uint8, LONG_BITS),
@@ -91,7 +91,7 @@ def scan(
                 frames[found] = frames[-1]
         if frame.parity == UNVERIFIED and not keep_unverified:
             continue
-        if frame.parity == CLEAN:
+        if frame.parity == CLEAN and frame.address != NOBODY:
             remember(roster, frame.address, second)
         if frame.parity != UNVERIFIED:
             index = int(start + (PREAMBLE_CHIPS + 2 * frame.count - 2) * chip)
@@ -145,7 +145,7 @@ def _read_frame(
         mean_level(running, start, chip, SHORT_CHIPS + 2, stop) > (level + gap) / 2
     )
     frame.start, frame.count = start, available if is_long else SHORT_BITS
-    frame.parity, frame.address = UNVERIFIED, 0
+    frame.parity, frame.address = UNVERIFIED, NOBODY
     read_bits(running, start, chip, blur, frame.bits[: frame.count])
     return _looks_like_a_frame(envelope, chip, frame)
 

@@ -12,7 +12,7 @@ from radioprint.errors import InputError
 from radioprint.signals.adsb import gain_track, mode_s
 from radioprint.signals.adsb.decoder import Decoder, downlink_formats, frame_chips, frame_hex
 from radioprint.signals.adsb.gain_track import GainTrack
-from radioprint.signals.adsb.parity import PARITY_NAMES, UNVERIFIED
+from radioprint.signals.adsb.parity import NOBODY, PARITY_NAMES, UNVERIFIED
 from radioprint.signals.adsb.pulse_fit import FIT, fit_frames
 from radioprint.signals.adsb.pulse_flaws import pulse_flaws
 from radioprint.signals.adsb.pulse_model import PulseModel, filter_bank, noise_gain, pulse_model
@@ -27,6 +27,8 @@ _LONGEST_CUT_S = 520e-6
 _RATE_TOLERANCE = 0.97
 _FARTHEST_TUNING_HZ = 50e6
 _BEST_SNR = 1e6
+_CLIPPED_NOISE = 2.5
+_SLOW_CARRIER_HZ = 8e3  # turns through two quadrants in 64 µs
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Adsb(FrontEnd):
     name: ClassVar[str] = "adsb"
     guess_rank = 20
     usual_rate_hz: ClassVar[float | None] = 2.4e6
+    usual_frequency_hz: ClassVar[float] = mode_s.CARRIER_HZ
 
     span_us: int = GainTrack.span_us
     droop_us: float = GainTrack.droop_us
@@ -51,7 +54,8 @@ class Adsb(FrontEnd):
         usual = cls(tuning.sample_rate_hz, tuning.frequency_hz)
         fits = [usual._example_fits(iq, tuning) for iq in examples]
         joined = np.concatenate(fits) if fits else np.zeros(0, FIT)
-        track = GainTrack.suited_to(joined["gains"], joined["coherent"])
+        sound = joined[~joined["clipped"]]
+        track = GainTrack.suited_to(sound["gains"], sound["coherent"])
         return replace(usual, **asdict(track) | options)
 
     @property
@@ -92,26 +96,32 @@ class Adsb(FrontEnd):
         model, rate_hz = self._model, tuning.sample_rate_hz
         gain = GainTrack(self.span_us, self.droop_us, self.settling_us)
         fits, responses = self._fit(iq, rows, frames, rate_hz)
-        carrier_hz = fits["turn"] * rate_hz / (2 * np.pi) + self._tuned_above_hz(tuning)
+        baseband_hz = fits["turn"] * rate_hz / (2 * np.pi)
+        carrier_hz = baseband_hz + self._tuned_above_hz(tuning)
         track, track_residual = gain.read(fits["gains"], carrier_hz, fits["coherent"])
         pulse, pulse_residual = pulse_flaws(model).read(responses)
         noise = np.maximum(fits["misfit"] / fits["power"], 1 / _BEST_SNR)
         chips = frame_chips(frames)
         for_shortness = np.maximum(mode_s.LONG_CHIPS / chips, gain.added_noise(fits["gains"]))
+        for_clipping = fits["clipped"] * _clipping_noise(baseband_hz, model.rate_hz)
+        features = np.hstack([track, pulse])
+        residual = np.hstack([track_residual, pulse_residual], dtype=np.float32)
+        features[fits["clipped"], 1:] = residual[fits["clipped"]] = np.nan  # the carrier survives
         return Bursts(
             start=np.maximum(np.ceil(fits["start"] - 0.25), 0).astype(np.int64),
             length=np.rint(chips * rate_hz / mode_s.CHIP_RATE_HZ).astype(np.int64),
-            features=np.hstack([track, pulse]),
-            residual=np.hstack([track_residual, pulse_residual], dtype=np.float32),
+            features=features,
+            residual=residual,
             snr_db=10 * np.log10(noise_gain(model, rate_hz) / noise),
             level_db=10 * np.log10(fits["power"]),
-            noise=noise / noise_gain(model, model.rate_hz) * for_shortness,
+            noise=noise / noise_gain(model, model.rate_hz) * for_shortness + for_clipping,
             claimed=_claimed(frames),
             skipped=text_column(len(frames)),
             details={
                 "frame": np.array(frame_hex(frames), object),
                 "df": downlink_formats(frames),
                 "parity": PARITY_NAMES[frames["parity"]],
+                "channel_hz": np.full(len(frames), mode_s.CARRIER_HZ),
             },
         )
 
@@ -153,7 +163,16 @@ class _FrameSearch(Search):
         return self._front_end.measure_frames(iq[None], rows, frames, self._tuning)
 
 
+def _clipping_noise(baseband_hz: np.ndarray, rate_hz: float) -> np.ndarray:
+    """The noise that shakes the carrier as much as hard clipping does, by 2 kHz or so.
+
+    Clipping I and Q pulls the phase to the diagonals, which only a fast carrier averages out.
+    """
+    in_a_chip = _CLIPPED_NOISE / (1 + (baseband_hz / _SLOW_CARRIER_HZ) ** 2)
+    return in_a_chip * rate_hz / mode_s.CHIP_RATE_HZ
+
+
 def _claimed(frames: np.ndarray) -> np.ndarray:
     addresses = np.array([f"{address:06X}" for address in frames["address"].tolist()], object)
-    addresses[frames["parity"] == UNVERIFIED] = None
+    addresses[frames["address"] == NOBODY] = None
     return addresses

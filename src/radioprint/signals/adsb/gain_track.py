@@ -15,7 +15,7 @@ import numpy as np
 from radioprint.signals.front_end import CARRIER_OFFSET, Feature
 
 FEATURES = (
-    Feature(CARRIER_OFFSET, 700.0, 30e3),  # Doppler alone reaches 900 Hz
+    Feature(CARRIER_OFFSET, 1500.0, 30e3),  # Doppler reaches 900 Hz, and a crystal moves by 1 ppm
     Feature("droop_db", 0.015, 0.2),
     Feature("onset_db", 0.03, 0.3),
     Feature("settle_rad", 0.01, 0.15),

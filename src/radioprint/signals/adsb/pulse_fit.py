@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from radioprint.dsp.clipping import is_clipped
 from radioprint.dsp.compiled import compiled
 from radioprint.signals.adsb.carrier import cut_out, find_carrier, sample_chips, spin
 from radioprint.signals.adsb.demodulator import pulse_chip
@@ -23,6 +24,7 @@ FIT = np.dtype(
         ("power", np.float64),  # of a pulse
         ("misfit", np.float64),  # the power that the fit leaves, within the model's band
         ("coherent", np.bool_),
+        ("clipped", np.bool_),
         ("gains", np.complex64, LONG_CHIPS // 2),  # one a microsecond, with `turn` taken out
     ],
     align=True,
@@ -59,10 +61,11 @@ def fit_frames(
         spare = math.ceil(2 * chip) + bank.shape[1]
         origin = math.floor(frame.start - _LEAD * chip) - spare
         cut = cut_out(iq[rows[index]], origin, math.ceil(len(on) * chip) + 2 * spare, frame.dc)
+        fit.clipped = is_clipped(iq[rows[index]][max(origin, 0) : origin + len(cut)])
         fit.start = frame.start - _LEAD * chip - origin
         fit.turn, fit.coherent = find_carrier(cut, fit.start, chip, on)
         spin(cut, -fit.turn)
-        span = _unclipped(frame, iq.shape[1], chip, len(on))
+        span = _within_cut(frame, iq.shape[1], chip, len(on))
         _fit_pulses(cut, on, span, chip, bank, probes, reach, fit, responses[index])
         fit.start += origin + _LEAD * chip
     return fits, responses
@@ -79,8 +82,8 @@ def _chips_to_fit(bits: np.ndarray, reach: int) -> np.ndarray:
 
 
 @compiled
-def _unclipped(frame: np.record, samples: int, chip: float, chips: int) -> tuple[int, int]:
-    """Which of `chips` to fit: not a first or last pulse whose edge the cut has clipped."""
+def _within_cut(frame: np.record, samples: int, chip: float, chips: int) -> tuple[int, int]:
+    """Which of `chips` to fit: not a first or last pulse whose edge the cut has lost."""
     end = frame.start + (PREAMBLE_CHIPS + 2 * frame.count) * chip
     first = _LEAD + 2 if frame.start < chip / 4 else 0
     return first, chips - _LEAD - 2 if end > samples - 1 - chip / 4 else chips
