@@ -104,9 +104,10 @@ def test_a_flood_of_addresses_pushes_out_the_oldest():
 
     decoder = Decoder(2e6)
     decoder.find(np.pad(ideal([SQUITTER]), (0, 2_000_000)))
-    assert len(decoder.find(ideal(with_parity(f"5D{n:06X}") for n in range(1, 1101)))) == 1100
-    replies = [with_parity("20001838", address) for address in (ADDRESS, 1100)]
-    assert decoder.find(ideal(replies))["address"].tolist() == [1100]
+    flood = [0x1001 * n for n in range(1, 1101)]  # no two are one bit apart
+    assert len(decoder.find(ideal(with_parity(f"5D{each:06X}") for each in flood))) == 1100
+    replies = [with_parity("20001838", address) for address in (ADDRESS, flood[-1])]
+    assert decoder.find(ideal(replies))["address"].tolist() == flood[-1:]
 
 
 def test_noise_behind_a_preamble_is_no_frame():
