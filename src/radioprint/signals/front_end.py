@@ -84,6 +84,8 @@ class FrontEnd(ABC):
     """
 
     name: ClassVar[str]
+    simulator: ClassVar[str | None] = None
+    """Where its `radioprint.simulate.Transmitter` is, as ``module:class``."""
     options: ClassVar[tuple[SignalOption, ...]] = ()
     guess_rank: ClassVar[int | None] = None
     """Without ``--signal``, signals are tried from the lowest rank up. None: never guessed."""

@@ -1,7 +1,7 @@
 """A fleet of simulated devices, heard over days and receivers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,10 @@ import numpy as np
 from radioprint.dsp import mix_down
 from radioprint.recordings import Annotation, Recording
 from radioprint.simulate.impairments import iq_imbalance, white_noise
-from radioprint.simulate.transmitter import Transmitter, transmitter_class
+from radioprint.simulate.transmitter import Flaw, Transmitter, transmitter_class
+
+CARRIER_SHIFT = "carrier_shift_ppm"
+"""A flaw that any device can be given: it moves the carrier, and not the symbol clock."""
 
 _FIRST_DAY = 1_767_268_800.0  # 2026-01-01 12:00 UTC
 _NOISE_AMPLITUDE = 0.01
@@ -63,6 +66,14 @@ class Fleet:
         flaws = self.transmitter.flaws
         drawn = {name: rng.normal(flaw.mean, flaw.spread) for name, flaw in flaws.items()}
         return drawn | dict(self.overrides.get(device, {}))
+
+    def copying(self, victims: Mapping[int, int]) -> Self:
+        """This fleet, with each key's carrier tuned onto its victim's. Its crystal stays its own."""
+        overrides = dict(self.overrides)
+        for copier, victim in victims.items():
+            shift = self.flaws(victim)["cfo_ppm"] - self.flaws(copier)["cfo_ppm"]
+            overrides[copier] = {**overrides.get(copier, {}), CARRIER_SHIFT: shift}
+        return replace(self, overrides=overrides)
 
     def receiver(self, number: int) -> Receiver:
         """The flaws of a receiver."""
@@ -125,8 +136,9 @@ class Fleet:
     ) -> np.ndarray:
         model = self.transmitter
         flaws = self._drifted(device, day, count)
+        flaws["cfo_ppm"] -= self.receiver(receiver).clock_ppm
         iq = model.transmit(flaws, self.address(device if posing_as is None else posing_as), rng)
-        ppm = flaws["cfo_ppm"] - self.receiver(receiver).clock_ppm
+        ppm = flaws["cfo_ppm"] + flaws.get(CARRIER_SHIFT, 0.0)
         iq = mix_down(iq, -ppm * 1e-6 * model.frequency_hz, model.sample_rate_hz)
         iq = self._through_channel(iq, self._rng(_CAPTURE, device, day, receiver + 1))
         level = 10 ** (rng.uniform(*model.snr_db, count) / 20)
@@ -137,7 +149,8 @@ class Fleet:
         warming = np.exp(-2 * np.linspace(0, 1, count))
         drifted = {}
         for name, value in self.flaws(device).items():
-            settled, cold = rng.normal(0, self.drift * self.transmitter.flaws[name].drift, 2)
+            drift = self.transmitter.flaws.get(name, Flaw(0, 0, 0)).drift
+            settled, cold = rng.normal(0, self.drift * drift, 2)
             drifted[name] = value + 0.9 * settled + 0.9 * cold * warming
         return drifted
 

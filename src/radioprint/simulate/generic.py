@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radioprint.errors import InputError
+from radioprint.signals import SignalOption
 from radioprint.simulate.impairments import iq_imbalance, per_burst, phase_noise
 from radioprint.simulate.transmitter import Flaw, Transmitter
 
@@ -23,6 +24,7 @@ class GenericTransmitter(Transmitter):
     """Sends a preamble, its address and random bits. The times of its flaws scale with a symbol."""
 
     signal = "generic"
+    options = (SignalOption("modulation", ", ".join(MODULATIONS)),)
 
     sample_rate_hz: float = 250e3
     frequency_hz: float = 433.92e6

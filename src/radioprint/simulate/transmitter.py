@@ -1,21 +1,15 @@
-"""What a simulated signal must provide. A new one subclasses `Transmitter` and is named below."""
+"""What a simulated signal must provide. Its front end names it in `FrontEnd.simulator`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
 from pkgutil import resolve_name
 from typing import ClassVar
 
 import numpy as np
 
 from radioprint.errors import InputError
-
-TRANSMITTERS = {
-    "lora": "radioprint.simulate.lora:LoRaTransmitter",
-    "adsb": "radioprint.simulate.adsb:AdsbTransmitter",
-    "wifi": "radioprint.simulate.wifi:WiFiTransmitter",
-    "generic": "radioprint.simulate.generic:GenericTransmitter",
-}
+from radioprint.signals import SignalOption, front_end_class, installed
 
 
 @dataclass(frozen=True)
@@ -34,6 +28,8 @@ class Transmitter(ABC):
     """A model of radio: its waveform and the flaws of its hardware. Subclasses give defaults."""
 
     signal: ClassVar[str]
+    options: ClassVar[tuple[SignalOption, ...]] = ()
+    """Fields that ``simulate`` offers as options, besides those that the front end offers."""
 
     sample_rate_hz: float
     frequency_hz: float
@@ -45,7 +41,10 @@ class Transmitter(ABC):
     @property
     @abstractmethod
     def flaws(self) -> Mapping[str, Flaw]:
-        """Every flaw by name. ``cfo_ppm`` is required; the fleet applies it to the carrier."""
+        """Every flaw by name. ``cfo_ppm``, the crystal against the receiver's, is required.
+
+        The fleet applies it to the carrier; `transmit` applies it to the symbol clock.
+        """
 
     @abstractmethod
     def transmit(
@@ -63,7 +62,19 @@ class Transmitter(ABC):
 
 
 def transmitter_class(signal: str) -> type[Transmitter]:
-    """Look up the simulated transmitter of a signal."""
-    if signal not in TRANSMITTERS:
-        raise InputError(f"cannot simulate {signal!r}; choose one of {', '.join(TRANSMITTERS)}")
-    return resolve_name(TRANSMITTERS[signal])
+    """The simulated transmitter that a signal's plug-in names."""
+    simulator = front_end_class(signal).simulator
+    if simulator is None:
+        choices = ", ".join(each.name for each in installed() if each.simulator)
+        raise InputError(f"cannot simulate {signal!r}; choose one of {choices}")
+    return resolve_name(simulator)
+
+
+def simulated_options() -> Iterator[tuple[str, SignalOption]]:
+    """Each signal's name with each option that its transmitter takes."""
+    for signal in installed():
+        if signal.simulator:
+            kind = transmitter_class(signal.name)
+            own = {field.name.removesuffix("_hz") for field in fields(kind)}
+            options = {each.name: each for each in (*signal.options, *kind.options)}
+            yield from ((signal.name, each) for name, each in options.items() if name in own)

@@ -36,6 +36,7 @@ class Adsb(FrontEnd):
     """Decodes Mode S frames, and measures the pulses and the carrier that brought them."""
 
     name: ClassVar[str] = "adsb"
+    simulator = "radioprint.simulate.adsb:AdsbTransmitter"
     guess_rank = 20
     usual_rate_hz: ClassVar[float | None] = 2.4e6
     usual_frequency_hz: ClassVar[float] = mode_s.CARRIER_HZ

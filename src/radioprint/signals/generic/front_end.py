@@ -34,6 +34,7 @@ class Generic(FrontEnd):
     """Measures the carrier, the turn-on and whatever the modulation that it finds lays open."""
 
     name = "generic"
+    simulator = "radioprint.simulate.generic:GenericTransmitter"
 
     bandwidth_hz: float = 100e3
     """What the first enrollment's bursts occupy; it sets the filter for all later ones."""

@@ -42,6 +42,7 @@ class LoRa(FrontEnd):
     """Measures eight symbols of each burst: the preamble's last, where there is a preamble."""
 
     name: ClassVar[str] = "lora"
+    simulator = "radioprint.simulate.lora:LoRaTransmitter"
     options = (
         SignalOption("sf", "spreading factor, 5 to 12", int, first_guess=True),
         SignalOption("bandwidth", "bandwidth, such as 125k"),

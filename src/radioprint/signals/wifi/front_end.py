@@ -36,6 +36,7 @@ class WiFi(Priors, FrontEnd):
     """Measures the legacy preamble that opens every 802.11 OFDM packet, and the next symbols."""
 
     name: ClassVar[str] = "wifi"
+    simulator = "radioprint.simulate.wifi:WiFiTransmitter"
     guess_rank = 10
     usual_rate_hz: ClassVar[float | None] = RATE_HZ
 
