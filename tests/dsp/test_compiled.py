@@ -45,3 +45,11 @@ def test_loops_run_where_no_cache_folder_can_be_made(run, tmp_path):
     folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert run(1, **folders) == ["2", "0"]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_loading_every_signal_imports_no_numba():
+    script = (
+        "import sys, radioprint.signals as signals;"
+        "print(len(list(signals.installed())) > 3, 'numba' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True False\n"

@@ -1,4 +1,4 @@
-"""Telling whether one burst hit a converter's rails. It needs Numba, so `dsp` leaves it out."""
+"""Telling whether one burst hit a converter's rails."""
 
 import numpy as np
 

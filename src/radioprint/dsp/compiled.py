@@ -1,31 +1,27 @@
-"""Compiling sample-rate loops with Numba, which is slow to import: `dsp` itself leaves this out."""
+"""Compiling sample-rate loops with Numba, which is not imported until one of them is called."""
 
 import inspect
+import threading
 import zlib
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_jit = partial(njit, nogil=True, fastmath=True, error_model="numpy")
+_OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+_LOCK = threading.RLock()
 
 
 def compiled(function: _Function) -> _Function:
     """Compile at the first call, and keep the result for later processes if a folder allows it.
 
-    The loop releases the GIL, and must be given no NaN or infinity.
+    The loop releases the GIL, and must be given no NaN or infinity. It may call other such loops
+    by their plain names.
     """
-    # Numba watches a function's own file, but not those of the functions that it calls. It files
-    # the result under this name, so a change in any of them starts afresh.
-    function.__qualname__ += f"_{_checksum(Path(inspect.getfile(function)).parent):08x}"
-    try:
-        return cast(_Function, _jit(function, cache=True))
-    except RuntimeError:  # no cache folder is writable
-        return cast(_Function, _jit(function))
+    return cast(_Function, update_wrapper(_Loop(function), function))
 
 
 def read_only(iq: np.ndarray) -> np.ndarray:
@@ -35,10 +31,40 @@ def read_only(iq: np.ndarray) -> np.ndarray:
     return view
 
 
+class _Loop:
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self._dispatcher: Any = None
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.dispatcher()(*arguments, **named)
+
+    def dispatcher(self) -> Any:
+        with _LOCK:
+            if self._dispatcher is None:
+                self._dispatcher = _jit(self._function)
+                # Numba looks up what a loop calls among the names of its module.
+                names = self._function.__globals__
+                loops = {name: each for name, each in names.items() if isinstance(each, _Loop)}
+                names.update({name: each.dispatcher() for name, each in loops.items()})
+            return self._dispatcher
+
+
+def _jit(function: Any) -> Any:
+    from numba import njit
+
+    # Numba watches a function's own file, but not those of the functions that it calls. It files
+    # the result under this name, so a change in any of them starts afresh.
+    function.__qualname__ += f"_{_checksum(Path(inspect.getfile(function)).parent):08x}"
+    try:
+        return njit(function, cache=True, **_OPTIONS)
+    except RuntimeError:  # no cache folder is writable
+        return njit(function, **_OPTIONS)
+
+
 @cache
 def _checksum(package: Path) -> int:
     """Of the files with compiled functions, in a package and in this one."""
     files = sorted(package.glob("*.py")) + sorted(Path(__file__).parent.glob("*.py"))
-    return zlib.crc32(
-        b"".join(text for text in map(Path.read_bytes, files) if b"\n@compiled" in text)
-    )
+    texts = map(Path.read_bytes, files)
+    return zlib.crc32(b"".join(text for text in texts if b"\n@compiled" in text))
