@@ -21,7 +21,7 @@ def measure(flaws, count=20, **settings):
 def test_a_perfect_transmitter_opens_with_the_textbook_preamble():
     flaws = {name: np.zeros(1) for name in PERFECT}
     sent = LoRaTransmitter(sample_rate_hz=4e6).transmit(flaws, 0, np.random.default_rng(0))[0]
-    opening = send([0] * 8 + [24, 32, DOWN, DOWN, QUARTER_DOWN], 4e6)
+    opening = send([0] * 8 + [24, 32, DOWN, DOWN, QUARTER_DOWN], 4e6, tail=-1)
     first = np.flatnonzero(sent)[0]
     assert np.abs(sent[first : first + len(opening)] - opening)[8:].max() < 0.11
 

@@ -1,5 +1,17 @@
-"""LoRa: find the chirps, take the symbols out and measure what the transmitter added."""
+"""LoRa: find the chirps, read who sent them and measure what the transmitter added."""
 
+from radioprint.signals.lora.chirp import DELIMITER_SYMBOLS, Chirp, sweep_cycles
+from radioprint.signals.lora.coding import Header, encode, needs_low_rate
 from radioprint.signals.lora.front_end import LoRa
+from radioprint.signals.lora.identity import sync_symbols
 
-__all__ = ["LoRa"]
+__all__ = [
+    "DELIMITER_SYMBOLS",
+    "Chirp",
+    "Header",
+    "LoRa",
+    "encode",
+    "needs_low_rate",
+    "sweep_cycles",
+    "sync_symbols",
+]
