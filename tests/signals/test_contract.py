@@ -39,7 +39,7 @@ class Case:
         assert np.all(np.abs(first.features - second.features) <= share * spreads)
 
 
-@pytest.fixture(scope="module", params=signal_names())
+@pytest.fixture(scope="module", params=[name for name in signal_names() if name != "log"])
 def case(request):
     model = transmitter_class("generic" if request.param == "raw" else request.param)
     fleet = Fleet(model(snr_db=(24, 28)))

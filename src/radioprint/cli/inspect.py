@@ -10,6 +10,7 @@ from radioprint.units import format_hertz
 
 _TOO_MANY_FOR_A_TABLE = 41
 _COUNTS_SHOWN = 5
+_OF_SAMPLES = ("rate", "frequency", "samples", "level", "clipping")
 _WIDE_COLUMNS = ("time", "samples", "rows", "annotations", "settings", "level")
 
 
@@ -65,7 +66,8 @@ def _flattened(row: dict[str, Any]) -> dict[str, Any]:
 def _for_people(row: dict[str, Any]) -> dict[str, Any]:
     row = _flattened(row)
     rate_hz, frequency_hz, files = row["sample_rate_hz"], row["frequency_hz"], row["files"]
-    return {
+    is_log = row["sample_type"] == "log"
+    shown = {
         "file": row["file"] if files == 1 else f"{row['file']} ({files} files)",
         "type": row["sample_type"],
         "rate": format_hertz(rate_hz, "S/s") if rate_hz else "not stated",
@@ -80,3 +82,4 @@ def _for_people(row: dict[str, Any]) -> dict[str, Any]:
         "level": None if row["level_db"] is None else f"{row['level_db']} dBFS",
         "clipping": f"{row['clipped']:.0%}",
     }
+    return {k: v for k, v in shown.items() if not (is_log and k in _OF_SAMPLES)}

@@ -54,7 +54,17 @@ def notes_and_progress() -> Iterator[None]:
 
 
 class _NoteHandler(logging.Handler):
+    """Of the records whose ``once`` has the same value, it shows only the first."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
+        if topic := getattr(record, "once", None):
+            if topic in self._shown:
+                return
+            self._shown.add(topic)
         kind = "warning" if record.levelno >= logging.WARNING else "note"
         note(f"{kind}: {record.getMessage()}")
 

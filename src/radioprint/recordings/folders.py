@@ -8,7 +8,7 @@ from pathlib import Path
 from radioprint.recordings.file_names import natural_order
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.limits import FOLDER_DEPTH
-from radioprint.recordings.registry import format_of
+from radioprint.recordings.registry import LOG, format_of
 from radioprint.text import printable
 
 logger = logging.getLogger(__name__)
@@ -24,9 +24,12 @@ def files_in(folder: InputFile) -> tuple[list[InputFile], list[InputFile]]:
         found = None if file.name.startswith(_NOT_RECORDINGS) else format_of(file)
         (files if found and found.in_folders else strays).append(file)
     if not files:
+        files = [file for file in strays if _is_log(file)]
+        strays = [file for file in strays if not _is_log(file)]
+    if not files:
         raise folder.error(
             "no recordings in this folder; give one that holds raw IQ (such as .cu8 or .cf32), "
-            "SigMF, WAV, NumPy, MATLAB or HDF5 files"
+            "SigMF, WAV, NumPy, MATLAB or HDF5 files, or logs; files with no extension need --dtype"
         )
     return files, strays
 
@@ -37,6 +40,10 @@ def note_strays(strays: list[InputFile]) -> None:
         names = ", ".join(printable(file.shown) for file in strays[:5])
         more = f" and {len(strays) - 5} more" if len(strays) > 5 else ""
         logger.warning("passed over, as not recordings: %s%s", names, more)
+
+
+def _is_log(file: InputFile) -> bool:
+    return not file.name.startswith(_NOT_RECORDINGS) and format_of(file) is LOG
 
 
 def _walk(folder: InputFile, depth: int, visited: set[Path]) -> Iterator[InputFile]:

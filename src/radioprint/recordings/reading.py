@@ -19,7 +19,7 @@ from radioprint.recordings.registry import FORMATS, RAW, Format, format_of, read
 from radioprint.recordings.sample_types import sample_type
 from radioprint.recordings.samples import samples_of
 from radioprint.text import printable
-from radioprint.units import Hertz, parse_hertz
+from radioprint.units import Hertz, parse_frequency, parse_hertz
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def read(
     """
     options = ReadOptions(
         parse_hertz(rate, "the sample rate"),
-        parse_hertz(frequency, "the frequency"),
+        parse_frequency(frequency),
         None if dtype is None else sample_type(str(dtype)),
         None if key is None else str(key),
     )

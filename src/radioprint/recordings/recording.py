@@ -18,6 +18,17 @@ class Samples(Protocol):
         """Read along the first axis, as complex64 with integer full scale at 1."""
 
 
+@dataclass(frozen=True)
+class LogFile:
+    """The `Samples` of a log of another receiver's measurements: there are none."""
+
+    location: str
+    shape = (0,)
+
+    def __getitem__(self, index: slice, /) -> np.ndarray:
+        return np.empty(0, np.complex64)
+
+
 @dataclass(frozen=True, slots=True)
 class Annotation:
     """A stretch of a recording that its metadata marks as one burst."""
@@ -56,6 +67,11 @@ class Recording:
     """The least and greatest I or Q that an integer sample type can hold, as `samples` gives it."""
     file_rows: np.ndarray | None = None
     """Each row's number in the file, where they are not consecutive from `first_index`."""
+
+    @property
+    def is_log(self) -> bool:
+        """Whether it holds measurements in place of samples."""
+        return isinstance(self.samples, LogFile)
 
     @property
     def sample_count(self) -> int:

@@ -27,6 +27,11 @@ class Format(NamedTuple):
 RAW = Format("formats.raw:read_raw", (*TYPE_BY_SUFFIX, *UNTYPED_SUFFIXES))
 """Also takes any file that the user names and no other format does."""
 
+LOG = Format(
+    "formats.log:read_log", ("csv", "tsv", "jsonl", "ndjson", "json", "log"), in_folders=False
+)
+"""In a folder, these are read only where there is no recording."""
+
 _SIGMF_PAIR = ("sigmf-meta", "sigmf-data")
 _HDF5 = ("h5", "hdf5", "hdf")
 _PICKLE = ("pkl", "pickle")
@@ -61,6 +66,7 @@ FORMATS = (
     Format("formats.numpy_files:read_npy", ("npy",)),
     Format("formats.numpy_files:read_npz", ("npz",)),
     Format("formats.wav:read_wav", ("wav", "rf64")),
+    LOG,
     RAW,
 )
 

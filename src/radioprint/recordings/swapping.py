@@ -16,7 +16,7 @@ def swapped(iq: np.ndarray) -> np.ndarray:
 
 def with_iq_swapped(recording: Recording) -> Recording:
     """The recording with I and Q exchanged. One that has been through here is left as it is."""
-    if isinstance(recording.samples, _Swapped):
+    if isinstance(recording.samples, _Swapped) or recording.is_log:
         return recording
     annotations = tuple(map(_mirrored, recording.annotations))
     return replace(recording, samples=_Swapped(recording.samples), annotations=annotations)

@@ -6,9 +6,11 @@ scale pass. Where the bytes prove nothing, the declared type stands.
 
 import numpy as np
 
+from radioprint.errors import InputError
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.sample_types import SampleType, sample_type
 from radioprint.recordings.stored import Extent
+from radioprint.text import printable
 
 _PROBES = 16
 _PROBE_BYTES = 2048
@@ -34,14 +36,20 @@ def probe(extent: Extent) -> bytes:
 
 def check_type(file: InputFile, extent: Extent, declared: SampleType) -> None:
     """Refuse samples that are plainly not of the `declared` type, naming the likely one."""
-    data = probe(extent)
+    require_type(probe(extent), declared, file.shown)
+
+
+def require_type(data: bytes, declared: SampleType, name: str) -> None:
+    """`check_type` for bytes in hand, such as the first of a stream."""
+    data = bytes(data[: min(len(data), _PROBES * _PROBE_BYTES) // 16 * 16])
     if len(data) >= _LEAST_BYTES and _is_misread(data, declared):
-        raise file.error(f"its samples are not {declared.name}; {type_advice(data, declared)}")
+        advice = type_advice(data, declared)
+        raise InputError(printable(f"{name}: its samples are not {declared.name}; {advice}"))
 
 
 def type_advice(data: bytes, ruled_out: SampleType | None = None) -> str:
     """Which ``--dtype`` to give for these bytes."""
-    if _is_text(data):
+    if is_text(data):
         return "it is text, so fetch the recording again, or save its numbers as .npy"
     name = likely_type(data)
     if name is None or (ruled_out and sample_type(name).component == ruled_out.component):
@@ -69,7 +77,7 @@ def likely_type(data: bytes) -> str | None:
 
 def _is_misread(data: bytes, declared: SampleType) -> bool:
     component = declared.component
-    if _is_text(data):
+    if is_text(data):
         return True
     if component == "<f4" and _is_everyday_float32(data):
         return False
@@ -104,7 +112,7 @@ def _is_wild(data: bytes, component: np.dtype) -> bool:
     return bool(leaps >= 3 and min(vast.sum(), minute.sum()) > 0.02 * np.count_nonzero(sizes))
 
 
-def _is_text(data: bytes) -> bool:
+def is_text(data: bytes) -> bool:
     """Such as an error page, saved in place of a download."""
     return (
         data.isascii()

@@ -11,13 +11,14 @@ from radioprint.signals.front_end import (
     Tuning,
 )
 from radioprint.signals.options import Reading
+from radioprint.signals.pipeline.cutting import Stretch, cut_out
 from radioprint.signals.pipeline.measuring import measure_cuts
 from radioprint.signals.pipeline.origin import Run, located
 from radioprint.signals.pipeline.reader import nothing_found, read_bursts
 from radioprint.signals.pipeline.scanner import Scanner, scan
 from radioprint.signals.pipeline.screening import ClippingWatch
 from radioprint.signals.registry import front_end_class, installed, signal_names
-from radioprint.signals.settings import choose_front_end, own_options, tuning_of
+from radioprint.signals.settings import choose_front_end, note_assumed_rate, own_options, tuning_of
 
 __all__ = [
     "CARRIER_OFFSET",
@@ -32,12 +33,15 @@ __all__ = [
     "Scanner",
     "Search",
     "SignalOption",
+    "Stretch",
     "Tuning",
     "choose_front_end",
+    "cut_out",
     "front_end_class",
     "installed",
     "located",
     "measure_cuts",
+    "note_assumed_rate",
     "nothing_found",
     "own_options",
     "read_bursts",

@@ -1,13 +1,14 @@
 """What a signal must provide. A plug-in subclasses `FrontEnd`, and names it in `registry.GROUP`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from radioprint.errors import InputError
+from radioprint.recordings import Recording
 from radioprint.signals.bursts import Bursts
 from radioprint.table import text_column
 from radioprint.units import format_hertz
@@ -101,6 +102,8 @@ class FrontEnd(ABC):
     """Raised whenever the residual changes its meaning; older experts then get no weight."""
     one_mode_a_device: ClassVar[bool] = False
     """Whether a burst in a mode in which a device was never enrolled cannot be that device's."""
+    reads_logs: ClassVar[bool] = False
+    """Whether its input is logs, for `for_logs` and `logged`, in place of samples."""
 
     sample_rate_hz: float
     """The rate of the first enrollment."""
@@ -123,9 +126,23 @@ class FrontEnd(ABC):
         raise InputError(f"the sample rate is not stated; pass it, such as --rate {usual}")
 
     @classmethod
+    def for_logs(cls, logs: Sequence[Recording]) -> Self:
+        """Choose the settings for a new gallery, if `reads_logs`."""
+        raise NotImplementedError
+
+    def logged(self, logs: Sequence[Recording]) -> Iterator[Bursts]:
+        """The located bursts of some logs, in batches, if `reads_logs`."""
+        raise NotImplementedError
+
+    @classmethod
     def restored(cls, settings: Mapping[str, Any]) -> Self:
         """The front end of a stored gallery, whose settings an earlier version may have written."""
         return cls(**{f.name: settings[f.name] for f in fields(cls) if f.name in settings})
+
+    @property
+    def uses_rate(self) -> bool:
+        """Whether what it measures depends on the sample rate."""
+        return not self.reads_logs
 
     @property
     def lowest_rate_hz(self) -> float:

@@ -19,6 +19,8 @@ _EXAMPLES_TRIED = 8
 
 def guess_signal(recordings: Sequence[Recording]) -> str:
     """The signal whose front end recognises the opening bursts; `FALLBACK` if none does."""
+    if any(each.is_log for each in recordings):
+        return "log"
     first = next((each for each in recordings if each.sample_rate_hz), None)
     if first is None or first.sample_rate_hz is None:
         return FALLBACK

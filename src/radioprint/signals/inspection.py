@@ -99,11 +99,11 @@ class _Tally:
         self.labels.update(filter(None, bursts.origin.label[usable]))
 
     def mean(self, total: float) -> float | None:
-        return round(total / self.bursts, 1) if self.bursts else None
+        return round(total / self.bursts, 1) if self.bursts and math.isfinite(total) else None
 
 
 def _front_end_for(recordings: Sequence[Recording], reading: Reading) -> FrontEnd | None:
-    if reading.signal is None:
+    if reading.signal is None and not recordings[0].is_log:
         require_signal(recordings)
         if not any(each.sample_rate_hz for each in recordings):
             logger.info("%s states no sample rate; pass --rate to find bursts", recordings[0].file)

@@ -39,6 +39,10 @@ class Raw(FrontEnd):
         return cls.suited_to(examples, Tuning(_NOMINAL_RATE_HZ, frequency_hz), rate_stated=False)
 
     @property
+    def uses_rate(self) -> bool:
+        return self.rate_stated
+
+    @property
     def lowest_rate_hz(self) -> float:
         return 0.8 * self.sample_rate_hz if self.rate_stated else 0.0
 

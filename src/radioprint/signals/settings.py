@@ -1,5 +1,6 @@
 """Choosing a front end's settings from the first recordings, and applying them to later ones."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
@@ -19,7 +20,9 @@ from radioprint.signals.pipeline.screening import (
     require_signal,
 )
 from radioprint.signals.registry import front_end_class
-from radioprint.units import format_hertz, parse_hertz
+from radioprint.units import RADIO_HZ, format_hertz, parse_frequency, parse_hertz
+
+logger = logging.getLogger(__name__)
 
 _MOST_EXAMPLES = 64
 _EXAMPLE_SAMPLES = 1 << 22
@@ -36,12 +39,16 @@ def choose_front_end(signal: str, recordings: Sequence[Recording], **options: An
     chosen = own_options(kind, options, signal)
     if not recordings:
         raise InputError("no recordings were given")
+    require_kind(recordings, kind)
+    if kind.reads_logs:
+        return kind.for_logs(recordings)
     require_short_rows(recordings)
     require_signal(recordings)
     first = next((each for each in recordings if each.sample_rate_hz), recordings[0])
     frequency_hz = next((each.frequency_hz for each in recordings if each.frequency_hz), None)
     examples = examples_of(recordings, first.sample_rate_hz, kind)
     with naming(first.file):
+        parse_frequency(frequency_hz, first.sample_rate_hz)
         if not first.sample_rate_hz:
             return kind.without_rate(examples, frequency_hz)
         return kind.suited_to(examples, Tuning(first.sample_rate_hz, frequency_hz), **chosen)
@@ -57,7 +64,38 @@ def tuning_of(recording: Recording, front_end: FrontEnd) -> Tuning:
             f"{recording.file}: {have} holds too little bandwidth for a gallery enrolled at "
             f"{enrolled}; record at {lowest} or more, or correct --rate"
         )
+    if not max(rate_hz, RADIO_HZ[0]) <= (recording.frequency_hz or RADIO_HZ[1]) <= RADIO_HZ[1]:
+        with naming(recording.file):
+            parse_frequency(recording.frequency_hz, rate_hz)
     return Tuning(rate_hz, recording.frequency_hz or front_end.frequency_hz)
+
+
+def note_assumed_rate(recordings: Sequence[Recording], front_end: FrontEnd) -> None:
+    """Say so if the gallery's rate serves for some of the recordings."""
+    unstated = [each for each in recordings if not each.sample_rate_hz]
+    if unstated and front_end.uses_rate:
+        logger.info(
+            "no sample rate is stated for %s: taking the gallery's %s; --rate gives another",
+            files_of(unstated),
+            format_hertz(front_end.sample_rate_hz, "S/s"),
+            extra={"once": "rate"},
+        )
+
+
+def require_kind(recordings: Sequence[Recording], kind: type[FrontEnd]) -> None:
+    """Raise for a log where the signal needs samples, and the reverse."""
+    if odd := next((each for each in recordings if each.is_log != kind.reads_logs), None):
+        held, needed = ("text, such as a log", "samples") if odd.is_log else ("samples", "a log")
+        raise InputError(
+            f"{odd.file}: it holds {held}, but the signal {kind.name} needs {needed}; "
+            "logs and recordings each need a gallery of their own"
+        )
+
+
+def files_of(recordings: Sequence[Recording]) -> str:
+    """Name the first file, and count the rest."""
+    others = len({each.file for each in recordings}) - 1
+    return f"{recordings[0].file} and {others} more" if others else recordings[0].file
 
 
 def examples_of(

@@ -1,11 +1,12 @@
 """Raw IQ: bare samples, whose type is in the extension and whose rate may be in the name."""
 
+from radioprint.recordings.formats.log import read_log
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.interleaved import count_samples, interleaved
 from radioprint.recordings.recording import Recording
 from radioprint.recordings.sample_types import SampleType, sample_type
 from radioprint.recordings.samples import StoredSamples
-from radioprint.recordings.type_check import check_type, probe, type_advice
+from radioprint.recordings.type_check import check_type, is_text, probe, type_advice
 
 # The number in URH's .complex16s and its like counts the bits of I and Q together.
 _SUFFIXES_BY_TYPE = {
@@ -21,14 +22,21 @@ TYPE_BY_SUFFIX = {suffix: name for name, all_ in _SUFFIXES_BY_TYPE.items() for s
 UNTYPED_SUFFIXES = ("iq", "bin", "dat")
 
 
+def type_by_name(name: str) -> SampleType | None:
+    """The sample type that a file's extension stands for."""
+    known = TYPE_BY_SUFFIX.get(name.rpartition(".")[2].lower()) if "." in name else None
+    return sample_type(known) if known else None
+
+
 def read_raw(file: InputFile) -> list[Recording]:
     """Read a file that has no header."""
-    kind = file.options.sample_type
-    if kind is None and file.suffix not in TYPE_BY_SUFFIX and file.extent.size:
-        advice = type_advice(probe(file.extent))
-        raise file.error(f"its name does not tell the type of its samples; {advice}")
-    kind = kind or sample_type(TYPE_BY_SUFFIX.get(file.suffix, "cf32"))
-    return [file.recording(checked_samples(file, kind))]
+    kind = file.options.sample_type or type_by_name(file.name)
+    if kind is None and file.extent.size:
+        data = probe(file.extent)
+        if file.suffix not in UNTYPED_SUFFIXES and is_text(data):
+            return read_log(file)
+        raise file.error(f"its name does not tell the type of its samples; {type_advice(data)}")
+    return [file.recording(checked_samples(file, kind or sample_type("cf32")))]
 
 
 def checked_samples(file: InputFile, kind: SampleType, expected: int = 0) -> StoredSamples:

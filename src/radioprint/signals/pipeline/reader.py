@@ -11,6 +11,7 @@ from typing import cast
 import numpy as np
 
 from radioprint import progress
+from radioprint.errors import InputError
 from radioprint.recordings import Recording
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd, Tuning
@@ -28,7 +29,7 @@ from radioprint.signals.pipeline.origin import Run, capture_of, located
 from radioprint.signals.pipeline.read_ahead import Step, run_ahead
 from radioprint.signals.pipeline.scanner import Scanner
 from radioprint.signals.pipeline.screening import ClippingWatch, require_short_rows, require_signal
-from radioprint.signals.settings import naming, tuning_of
+from radioprint.signals.settings import files_of, naming, note_assumed_rate, require_kind, tuning_of
 from radioprint.table import object_column
 from radioprint.units import format_hertz
 
@@ -47,18 +48,20 @@ def read_bursts(
 
     `with_samples` fills in `Origin.samples`. Pass `clipping` to learn how clipped each file is.
     """
-    recordings = [_as_recorded(each, front_end) for each in recordings]
+    recordings = list(recordings)
     if not recordings:
         return
-    _refuse_unusable(recordings, front_end)
-    reader = _Reader(recordings, front_end, with_samples, clipping or ClippingWatch())
+    require_kind(recordings, type(front_end))
+    if front_end.reads_logs:
+        if with_samples:
+            raise InputError(f"{recordings[0].file}: a log holds no samples to cut out")
+        batches = front_end.logged(recordings)
+    else:
+        batches = _measured(recordings, front_end, with_samples, clipping or ClippingWatch())
     empty = True
-    with progress.task(
-        "Measuring bursts", sum(each.sample_count for each in recordings)
-    ) as advance:
-        for bursts in _in_batches(run_ahead(reader.steps()), advance):
-            empty = empty and not bursts.usable.any()
-            yield bursts
+    for bursts in batches:
+        empty = empty and not bursts.usable.any()
+        yield bursts
     if empty and note_if_empty:
         logger.info("%s", nothing_found(recordings, front_end))
 
@@ -66,13 +69,26 @@ def read_bursts(
 def nothing_found(recordings: Sequence[Recording], front_end: FrontEnd) -> str:
     """Say that the input held no usable bursts, and what it was taken to be."""
     first = recordings[0]
-    others = len({each.file for each in recordings}) - 1
-    where = f"{first.file} and {others} more" if others else first.file
+    where = files_of(recordings)
+    if front_end.reads_logs:
+        return f"no usable rows in {where}"
     rate = format_hertz(tuning_of(first, front_end).sample_rate_hz, "S/s")
     return (
         f"no bursts found in {where}, read as signal {front_end.name} at {rate} with sample type "
         f"{first.sample_type}; check --signal, --rate and --dtype"
     )
+
+
+def _measured(
+    recordings: list[Recording], front_end: FrontEnd, with_samples: bool, clipping: ClippingWatch
+) -> Iterator[Bursts]:
+    recordings = [_as_recorded(each, front_end) for each in recordings]
+    _refuse_unusable(recordings, front_end)
+    note_assumed_rate(recordings, front_end)
+    reader = _Reader(recordings, front_end, with_samples, clipping)
+    samples = sum(each.sample_count for each in recordings)
+    with progress.task("Measuring bursts", samples) as advance:
+        yield from _in_batches(run_ahead(reader.steps()), advance)
 
 
 class _Reader:
