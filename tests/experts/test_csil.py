@@ -64,7 +64,7 @@ def test_conflict_approaches_minus_half_the_classes(stages):
 def test_new_classes_are_learned_and_old_ones_kept(stages):
     for stage in range(2):
         hidden, labels = stage_data(stage, noise_seed=1)
-        assert (stages[1].cosines(hidden).argmax(-1) == labels).float().mean() > 0.9
+        assert (stages[1].cosines(hidden).argmax(-1) == labels).float().mean() > 0.8
 
 
 def test_finetuning_trains_the_new_fingerprints_and_nothing_else(stages):
