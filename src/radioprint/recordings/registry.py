@@ -67,6 +67,7 @@ FORMATS = (
     Format("formats.numpy_files:read_npz", ("npz",)),
     Format("formats.wav:read_wav", ("wav", "rf64")),
     LOG,
+    LOG._replace(suffixes=("txt",)),
     RAW,
 )
 

@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 _BATCH_ROWS = 1 << 14
 _LONGEST_LINE = 1 << 20
 _DAY_S = 86400
+_MODES = object_column([None, *(f"sf{sf}" for sf in range(1, 13))])
+"""By spreading factor, with which a gateway's estimate shifts by a few hertz."""
 _HELD_ROWS = 4096
 _HELD_S = 2.0
 _REMEMBERED_ROWS = 1 << 15
@@ -84,6 +86,7 @@ class Log(FrontEnd):
             claimed=rows.claimed,
             changing=rows.changing,
             skipped=rows.skipped,
+            mode=_MODES[np.nan_to_num(rows.sf).clip(0, 12).astype(int)],
             details={"channel_hz": channel_hz, "sf": rows.sf},
             located=_origin(rows, logs, log_of_row),
         )
