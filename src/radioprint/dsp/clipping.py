@@ -13,23 +13,38 @@ _FEWEST_TIES = 3
 def is_clipped(iq: np.ndarray) -> bool:
     """Whether contiguous complex64 samples pile up on their highest or lowest I or Q, at any scale.
 
-    A faint burst in few bits has equal peaks too, but not so many steps from zero.
+    A burst in few bits has equal peaks too, but near zero, or with more samples just below them.
     """
     values = iq.view(np.float32)
-    ties, reach = 0, np.float32(0)
+    step, ties = np.float32(0), 0
     for part in range(min(2, len(values))):
         low = high = values[part]
         for index in range(len(iq)):
             low, high = min(low, values[2 * index + part]), max(high, values[2 * index + part])
         for rail in (low, high):
-            equal = -1
-            for index in range(len(iq)):
-                equal += values[2 * index + part] == rail
-            if equal and low < high:
-                ties, reach = ties + equal, max(reach, abs(rail))
-    if ties < _FEWEST_TIES:
-        return False
-    for index in range(2, len(values)):
-        if 0 < _FEWEST_STEPS * abs(values[index] - values[index - 2]) < reach:
-            return True
-    return False
+            on_rail = _count_near(values, part, rail, np.float32(0))
+            if on_rail == 1 or low == high:
+                continue
+            step = step or _least_step(values)
+            below = _count_near(values, part, rail, np.float32(2.5) * step) - on_rail
+            if on_rail > below and abs(rail) > _FEWEST_STEPS * step:
+                ties += on_rail - 1
+    return ties >= _FEWEST_TIES
+
+
+@compiled
+def _count_near(values: np.ndarray, part: int, level: np.float32, within: np.float32) -> int:
+    count = 0
+    for index in range(len(values)):
+        count += (abs(values[index] - level) <= within) & (index & 1 == part)
+    return count
+
+
+@compiled
+def _least_step(values: np.ndarray) -> np.float32:
+    least = np.float32(1e30)
+    for index in range(len(values) - 2):
+        change = abs(values[index + 2] - values[index])
+        if 0 < change < least:
+            least = change
+    return least
