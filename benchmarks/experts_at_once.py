@@ -41,7 +41,13 @@ def main() -> None:
     def at_once(count: int) -> None:
         seeds = range(EXPERTS)
         train_experts(
-            build, iq[:count], labels[:count], seeds, recipe=recipe, device=device, at_once=EXPERTS
+            build,
+            iq[:count],
+            labels[:count],
+            seeds,
+            recipe=recipe,
+            hardware=device,
+            at_once=EXPERTS,
         )
 
     seconds = []

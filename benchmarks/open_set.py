@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.common import print_table
-from radioprint.evaluation.page import percent
+from radioprint.evaluation import percent
 from radioprint.studies.open_set.settings import Settings
 from radioprint.studies.open_set.study import run_open_set
 from radioprint.studies.runner import Runner

@@ -14,11 +14,10 @@ import torch
 
 from benchmarks.common import print_table
 from radioprint import read
-from radioprint.evaluation.metrics import open_set_metrics
-from radioprint.evaluation.page import percent
+from radioprint.evaluation import open_set_metrics, percent
+from radioprint.experts import tally
 from radioprint.experts.backbones import linear_classifier, resnext50
 from radioprint.experts.recipe import train_experts
-from radioprint.experts.votes import tally
 
 KNOWN = 5
 METRICS = ("ccr", "auroc", "oscr")

@@ -79,7 +79,7 @@ def test_worker_processes_give_the_results_of_one(tmp_path):
     shared = {
         "setup": Setup(2, (2, 256), "compact", Recipe(epochs=1)),
         "problem": Problem(inputs, np.arange(600) % 2, inputs[:9]),
-        "device": "cpu",
+        "hardware": "cpu",
     }
     jobs = [Job("expert", run_experts, {"seeds": [seed]} | shared) for seed in (0, 1)]
     one, two = (Runner(tmp_path / str(count), workers=count).run(jobs) for count in (1, 2))

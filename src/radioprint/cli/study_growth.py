@@ -1,7 +1,7 @@
 """The `study incremental` and `study conflict` commands."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -43,6 +43,7 @@ Mnist = Annotated[
 ]
 
 
+@options.reading
 def incremental(
     out: study_options.Out,
     data: study_options.Data = None,
@@ -61,26 +62,21 @@ def incremental(
     channels_per_class: Channels = 2,
     fisher: Fisher = "exponential",
     seed: options.Seed = 0,
+    seeds: study_options.Seeds = 1,
     signal: options.Signal = None,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    dtype: options.Dtype = None,
-    key: options.Key = None,
     device: options.Device = "auto",
     workers: study_options.Workers = None,
     ray: options.Ray = None,
+    **reading: Any,
 ) -> None:
     """Compare CSIL, its baselines and radioprint at adding devices without old data.
 
     Several DATA paths are one data set, earliest first. The signal is ADS-B unless --signal says
     otherwise.
     """
-    from radioprint.studies.incremental.report import final_table, published_table
-    from radioprint.studies.incremental.settings import Settings
-    from radioprint.studies.incremental.study import run_incremental
-    from radioprint.studies.runner import Runner
+    from radioprint import studies
 
-    settings = Settings.chosen(
+    settings = studies.IncrementalSettings.chosen(
         methods=tuple(methods.replace(",", " ").split()),
         preset=preset,
         split=split,
@@ -96,16 +92,16 @@ def incremental(
         channels_per_class=channels_per_class,
         fisher=fisher,
         seed=seed,
+        seeds=seeds,
         quick=quick,
     )
-    runner = Runner(out, ray=ray, device=device, workers=workers)
-    rows = run_incremental(
-        runner, settings, data or (), rate=rate, frequency=frequency, dtype=dtype, key=key
-    )["rows"]
-    for table in filter(None, [final_table(rows), published_table(rows)]):
+    runner = studies.Runner(out, ray=ray, device=device, workers=workers)
+    rows = studies.run_incremental(runner, settings, data or (), **reading)["rows"]
+    for table in filter(None, [studies.final_table(rows), studies.published_table(rows)]):
         print_table(table.header, table.rows, table.caption)
 
 
+@options.reading
 def conflict(
     out: study_options.Out,
     data: study_options.Data = None,
@@ -118,24 +114,23 @@ def conflict(
     epochs: Epochs = None,
     batch_size: BatchSize = None,
     seed: options.Seed = 0,
-    rate: options.Rate = None,
-    dtype: options.Dtype = None,
     device: options.Device = "auto",
     workers: study_options.Workers = None,
     ray: options.Ray = None,
+    **reading: Any,
 ) -> None:
     """Follow the Degree of Conflict under a regular and a zero-bias head.
 
     First while they learn handwritten digits, then when 16 transponders are appended to 18.
     """
-    from radioprint.studies.conflict.report import appended_table, digits_table
-    from radioprint.studies.conflict.study import run_conflict
-    from radioprint.studies.incremental.settings import Settings
-    from radioprint.studies.runner import Runner
+    from radioprint import studies
 
-    sizes = {"bursts": bursts, "epochs": epochs, "batch_size": batch_size, "quick": quick}
-    settings = Settings.chosen(preset=preset, planes=planes, mask=mask, seed=seed, **sizes)
-    runner = Runner(out, ray=ray, device=device, workers=workers)
-    results = run_conflict(runner, settings, data or (), mnist=mnist, rate=rate, dtype=dtype)
-    for table in (digits_table(results), appended_table(results)):
+    chosen = {"bursts": bursts, "epochs": epochs, "batch_size": batch_size, "quick": quick}
+    chosen["signal"] = reading.pop("signal", None)
+    settings = studies.IncrementalSettings.chosen(
+        preset=preset, planes=planes, mask=mask, seed=seed, **chosen
+    )
+    runner = studies.Runner(out, ray=ray, device=device, workers=workers)
+    results = studies.run_conflict(runner, settings, data or (), mnist=mnist, **reading)
+    for table in (studies.digits_table(results), studies.appended_table(results)):
         print_table(table.header, table.rows, table.caption)

@@ -1,7 +1,7 @@
 """The `study open-set` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -29,9 +29,9 @@ Split = Annotated[
 Unknown = Annotated[int | None, Option(help="Devices held out as unknown. [default: last 20%]")]
 Devices = Annotated[int | None, Option(help="Devices to simulate. [default: 150; quick: 20]")]
 Bursts = Annotated[int | None, Option(help="Use at most this many bursts of each device.")]
-Epochs = Annotated[int | None, Option(help="Epochs of training. [default: 20; quick: 15]")]
+Epochs = Annotated[int | None, Option(help="Epochs of training. [default: 20]")]
 BatchSize = Annotated[int | None, Option(help="Bursts a step. [default: 256; quick: 64]")]
-LearningRate = Annotated[float | None, Option(help="Of SGD. [default: 0.01; quick: 0.05]")]
+LearningRate = Annotated[float | None, Option(help="Of SGD. [default: 0.01; quick: 0.1]")]
 Swarm = Annotated[int | None, Option(help="Experts in the swarm plot, up to the paper's 100.")]
 Images = Annotated[
     Path | None, Option(metavar="PATH", help="CIFAR, to set beside RF. [default: small digits]")
@@ -41,6 +41,7 @@ Trapezoid = Annotated[
 ]
 
 
+@options.reading
 def open_set(
     out: study_options.Out,
     data: study_options.Data = None,
@@ -63,28 +64,19 @@ def open_set(
     seed: options.Seed = 0,
     seeds: study_options.Seeds = 1,
     signal: options.Signal = None,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    dtype: options.Dtype = None,
-    key: options.Key = None,
-    sf: options.SpreadingFactor = None,
-    bandwidth: options.Bandwidth = None,
     device: options.Device = "auto",
     workers: study_options.Workers = None,
     ray: options.Ray = None,
+    **reading: Any,
 ) -> None:
-    """Compare IncOS-RFFI, its 17 baselines and radioprint at spotting unknown devices.
+    """Compare IncOS-RFFI, its rivals, strong baselines and radioprint at spotting unknown devices.
 
     Several DATA paths are one data set, earliest first. Without --quick the paper's ResNeXt-50 is
     trained some 30 times, which takes days on a CPU.
     """
-    from radioprint.gallery.settings import given
-    from radioprint.studies.open_set.settings import Settings
-    from radioprint.studies.open_set.study import run_open_set
-    from radioprint.studies.open_set.tables import metrics_table
-    from radioprint.studies.runner import Runner
+    from radioprint import studies
 
-    settings = Settings(
+    settings = studies.OpenSetSettings.chosen(
         methods=[name for name in methods.split(",") if name.strip()],
         signal=signal,
         front_end=front_end,
@@ -101,16 +93,13 @@ def open_set(
         seeds=seeds,
         trapezoid=trapezoid,
         quick=quick,
-        **given(experts=experts),
+        experts=experts,
     )
-    runner = Runner(out, ray=ray, device=device, workers=workers)
-    reading = given(
-        rate=rate, frequency=frequency, dtype=dtype, key=key, sf=sf, bandwidth=bandwidth
-    )
-    results = run_open_set(
-        runner, settings, data or (), presets=preset or (), images=images, **reading
+    runner = studies.Runner(out, ray=ray, device=device, workers=workers)
+    results = studies.run_open_set(
+        runner, settings, data or (), preset=preset or (), images=images, **reading
     )
     for name in (summary["data_set"] for summary in results["data_sets"]):
         rows = [row for row in results["rows"] if row["data_set"] == name]
-        table = metrics_table(rows, f"{name}, %")
+        table = studies.metrics_table(rows, f"{name}, %")
         print_table(table.header, table.rows, table.caption)

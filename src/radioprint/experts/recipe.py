@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,12 +26,22 @@ class Recipe:
     learning_rate: float = 0.01
     momentum: float = 0.9
     weight_decay: float = 5e-5
+    annealed: bool = False
+    """Whether the rate falls along a cosine, which a short training needs in order to converge."""
 
     def optimiser(self, parameters: Iterable[Tensor]) -> torch.optim.Optimizer:
-        """SGD at a constant rate."""
+        """SGD."""
         return torch.optim.SGD(
             parameters, self.learning_rate, self.momentum, weight_decay=self.weight_decay
         )
+
+    def schedule(self, optimiser: torch.optim.Optimizer) -> Iterator[int]:
+        """Count the epochs, setting the optimiser's rate for each."""
+        rates = [(group, group["lr"]) for group in optimiser.param_groups]
+        for epoch in range(self.epochs):
+            for group, rate in rates if self.annealed else ():
+                group["lr"] = rate * (1 + math.cos(math.pi * epoch / self.epochs)) / 2
+            yield epoch
 
     def batches(self, count: int, generator: torch.Generator | None = None) -> Sequence[Tensor]:
         """One epoch's row numbers, in batches of equal size so that none is tiny."""
@@ -49,7 +59,7 @@ def train_experts(
     seeds: Sequence[int],
     *,
     recipe: Recipe = PAPER_RECIPE,
-    device: str = "cpu",
+    hardware: str = "cpu",
     at_once: int | None = None,
 ) -> list[nn.Module]:
     """Train one `build()` for each seed; they come back on the CPU, in evaluation mode.
@@ -57,8 +67,8 @@ def train_experts(
     `build` makes a network from float32 `inputs` to logits. Its seed alone decides an expert's
     first weights and batch order, however many are trained `at_once` (by default ten on a GPU).
     """
-    at_once = at_once or EXPERTS_AT_ONCE[device]
-    data = torch.as_tensor(inputs, device=device), torch.as_tensor(labels, device=device).long()
+    at_once = at_once or EXPERTS_AT_ONCE[hardware]
+    data = torch.as_tensor(inputs, device=hardware), torch.as_tensor(labels, device=hardware).long()
     experts = []
     with progress.task("Training experts", len(seeds) * recipe.epochs) as advance:
         for first in range(0, len(seeds), at_once):
@@ -88,7 +98,7 @@ def _train_group(
     stack = _Stack(experts)
     optimiser = recipe.optimiser(stack.parameters.values())
     orders = [torch.Generator().manual_seed(seed) for seed in seeds]
-    for _ in range(recipe.epochs):
+    for _ in recipe.schedule(optimiser):
         for batches in zip(*(recipe.batches(len(inputs), order) for order in orders), strict=True):
             rows = torch.stack(batches).to(inputs.device)
             with mixed_precision(inputs.device.type):

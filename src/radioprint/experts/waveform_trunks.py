@@ -31,7 +31,7 @@ def train_paper(
     def build() -> nn.Module:
         return nn.Sequential(_AsChannels(), linear_classifier(build_backbone("resnext50"), classes))
 
-    experts = train_experts(build, residual, data.device, seeds, device=choose_hardware(hardware))
+    experts = train_experts(build, residual, data.device, seeds, hardware=choose_hardware(hardware))
     graphs = _exported([nn.Sequential(each, nn.Softmax(1)) for each in experts], residual)
     return graphs, residual[rng.integers(len(residual), size=_VIRTUAL_EXAMPLES)]
 
@@ -50,7 +50,7 @@ def train_compact(
 
     recipe = Recipe(max(_EXAMPLES_SEEN // len(examples), 3), batch_size=128, learning_rate=0.03)
     experts = train_experts(
-        build, examples, labels, seeds, recipe=recipe, device=choose_hardware(hardware)
+        build, examples, labels, seeds, recipe=recipe, hardware=choose_hardware(hardware)
     )
     trunks = [nn.Sequential(*list(expert.children())[:-1]) for expert in experts]
     graphs = _exported(trunks, examples)

@@ -1,6 +1,6 @@
 """Files, arrays and logs in, `Recording` objects out."""
 
-from radioprint.recordings.file_names import facts_in
+from radioprint.recordings.file_names import facts_in, natural_order
 from radioprint.recordings.formats.raw import type_by_name
 from radioprint.recordings.reading import Source, read
 from radioprint.recordings.recording import Annotation, LogFile, Recording, Samples
@@ -18,6 +18,7 @@ __all__ = [
     "SigmfWriter",
     "Source",
     "facts_in",
+    "natural_order",
     "read",
     "require_type",
     "sample_type",

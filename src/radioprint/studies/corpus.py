@@ -1,41 +1,37 @@
 """Labelled bursts in memory, in each of the forms that a method may want."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.recordings import Recording
-from radioprint.recordings.file_names import natural_order
-from radioprint.signals import (
-    Bursts,
-    FrontEnd,
-    Tuning,
-    measure_cuts,
-    nothing_found,
-    read_bursts,
-    tuning_of,
-)
-from radioprint.signals.raw import SEGMENT, Raw
-from radioprint.table import object_column, rows_by_value
+from radioprint.recordings import Recording, natural_order
+from radioprint.signals import Bursts, FrontEnd, Reading, nothing_found, tuning_of
+from radioprint.studies.examples import Examples
+from radioprint.table import Table, object_column, rows_by_value
 
 logger = logging.getLogger(__name__)
 
-_AS_RECORDED = Raw(1.0, None, rate_stated=False), Tuning(1.0)
+SEGMENT = 256
+"""The samples that the open-set paper's methods get."""
+_LONGEST_INPUT = 16384
 
 
-@dataclass(frozen=True)
-class Corpus:
+@dataclass(frozen=True, eq=False)
+class Corpus(Table):
     """One row a burst."""
 
     device: np.ndarray
     capture: np.ndarray
     day: np.ndarray
+    receiver: np.ndarray
     time: np.ndarray
     recording: np.ndarray
     cut: np.ndarray
@@ -43,21 +39,10 @@ class Corpus:
     iq: np.ndarray
     """Its first 256 samples at unit RMS, (bursts, 2, 256)."""
     features: np.ndarray
+    """NaN where not measured."""
     residual: np.ndarray
     usable: np.ndarray
     """Whether the front end could measure it."""
-
-    def __len__(self) -> int:
-        return len(self.device)
-
-    def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        """Put one or more end to end."""
-        columns = ([getattr(part, column.name) for part in parts] for column in fields(cls))
-        return cls(*map(np.concatenate, columns))
 
     def rows_by_device(self) -> dict[str, np.ndarray]:
         """Each device's rows, the devices in name order."""
@@ -68,6 +53,22 @@ class Corpus:
         """At most so many bursts of each device, evenly spread."""
         kept = [evenly(rows, most) for rows in self.rows_by_device().values()]
         return self[np.sort(np.concatenate(kept))]
+
+    def examples(self, labels: np.ndarray | None, front_end: FrontEnd) -> Examples:
+        """Copies, so that one method cannot change what the next one sees."""
+        return Examples(
+            labels=None if labels is None else labels.copy(),
+            iq=self.iq.copy(),
+            samples=object_column([cut.copy() for cut in self.cut]),
+            features=self.features.copy(),
+            feature_names=tuple(feature.name for feature in front_end.features),
+            days=self.day.copy(),
+            receivers=self.receiver.copy(),
+        )
+
+    def usual_length(self) -> int:
+        """The samples that hold nearly every burst whole, within what a network can take."""
+        return min(int(np.quantile([len(cut) for cut in self.cut], 0.95)), _LONGEST_INPUT)
 
     def recordings(self, labels: Sequence[str | None], front_end: FrontEnd) -> list[Recording]:
         """The cuts as burst arrays that need no file, in order and under other labels."""
@@ -91,13 +92,29 @@ class Corpus:
         return recordings
 
 
+def parts_of(source: Any) -> dict[str, Any]:
+    """A study's input by name: each of several paths, or else all of it. Empty for no input."""
+    items = source if isinstance(source, list | tuple) else [source]
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return {str(item): item for item in items}
+    return {"arrays": source}
+
+
+def title_of(parts: Mapping[str, Any]) -> str:
+    """What a report calls them together."""
+    return " + ".join(Path(name).absolute().name for name in parts)
+
+
 def gather(
-    parts: Mapping[str, Sequence[Recording]], front_end: FrontEnd, most_a_capture: int | None
+    parts: Mapping[str, Sequence[Recording]],
+    front_end: FrontEnd,
+    most_a_capture: int | None,
+    reading: Reading | None = None,
 ) -> Corpus:
     """Read every labelled burst, and sort them by time; else by day, part and name."""
     pieces = []
     for number, (name, recordings) in enumerate(parts.items(), 1):
-        batches = _labelled(name, recordings, front_end, most_a_capture)
+        batches = _labelled(name, recordings, front_end, most_a_capture, reading or Reading())
         pieces += [_as_corpus(bursts, f"part {number}") for bursts in batches]
     corpus = Corpus.join(pieces)
     if np.isfinite(corpus.time).all():
@@ -111,12 +128,29 @@ def evenly(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
 
 
+def iq_planes(cuts: Sequence[np.ndarray] | np.ndarray, length: int) -> np.ndarray:
+    """Each cut trimmed or padded to `length`, at unit RMS: float32 (cuts, 2, length)."""
+    planes = np.zeros((len(cuts), 2, length), np.float32)
+    for row, cut in zip(planes, cuts, strict=True):
+        row[:, : len(cut)] = cut[:length].real, cut[:length].imag
+    planes[~np.isfinite(planes)] = 0
+    power = np.einsum("bpn,bpn->b", planes, planes, dtype=float) / length
+    planes /= np.sqrt(np.where(power > 0, power, 1))[:, None, None]
+    return planes
+
+
 def _labelled(
-    name: str, recordings: Sequence[Recording], front_end: FrontEnd, most: int | None
+    name: str,
+    recordings: Sequence[Recording],
+    front_end: FrontEnd,
+    most: int | None,
+    reading: Reading,
 ) -> Iterator[Bursts]:
     seen: Counter[tuple[str, str]] = Counter()
     unlabelled = 0
-    for bursts in read_bursts(recordings, front_end, with_samples=True, note_if_empty=False):
+    for bursts in reading.bursts(recordings, front_end, with_samples=True, note_if_empty=False):
+        if any(cut is None for cut in bursts.origin.samples):
+            raise InputError(f"{name}: a study needs samples, and this holds only measurements")
         kept = bursts.origin.label.astype(bool)
         unlabelled += int((~kept).sum())
         for row in np.flatnonzero(kept):
@@ -128,8 +162,8 @@ def _labelled(
         raise InputError(nothing_found(recordings, front_end))
     if not seen:
         raise InputError(
-            f"{name}: nothing says which device sent these bursts; give labelled SigMF, or a "
-            "folder with one sub-folder for each device"
+            f"{name}: nothing says which device sent these bursts; give labelled arrays or SigMF, "
+            "or a folder with one sub-folder for each device"
         )
     if unlabelled:
         logger.warning("%s: passed over %d bursts with no label", name, unlabelled)
@@ -147,12 +181,13 @@ def _as_corpus(bursts: Bursts, part: str) -> Corpus:
         device=origin.label,
         capture=origin.capture,
         day=object_column(days),
+        receiver=origin.receiver,
         time=origin.time,
         recording=origin.recording,
         cut=origin.samples,
-        iq=measure_cuts(openings, *_AS_RECORDED).residual,
-        features=bursts.features,
-        residual=bursts.residual.reshape(len(bursts), -1),
+        iq=iq_planes(openings, SEGMENT),
+        features=np.where(bursts.usable[:, None], bursts.features, np.nan),
+        residual=np.where(bursts.usable[:, None], bursts.residual.reshape(len(bursts), -1), np.nan),
         usable=bursts.usable,
     )
 

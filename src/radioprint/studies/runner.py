@@ -16,7 +16,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from radioprint import progress
-from radioprint.evaluation.page import Section, write_page
+from radioprint.evaluation import Section, write_page
 from radioprint.experts.hardware import choose_hardware, one_thread
 from radioprint.studies.job import Job, Keys, Result
 
@@ -35,10 +35,10 @@ class Runner:
         self, out: Path, *, ray: str | None = None, device: str = "auto", workers: int | None = None
     ) -> None:
         self.out = Path(out)
-        self.device = device if ray and device == "cuda" else choose_hardware(device)
+        self.hardware = device if ray and device == "cuda" else choose_hardware(device)
         """Either cpu or cuda; hand it to the jobs that train."""
         self._ray = ray
-        self._workers = workers or (1 if self.device == "cuda" else torch.get_num_threads())
+        self._workers = workers or (1 if self.hardware == "cuda" else torch.get_num_threads())
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
         """The result of every job, in order, each with the "seconds" that it took."""
@@ -86,7 +86,14 @@ class Runner:
                 | {name: shared[id(value)] for name, value in job.arguments.items()}
                 for key, job in jobs.items()
             )
-            yield from tasks.spread(_attempt, calls, gpu=self.device == "cuda")
+            yield from tasks.spread(_attempt, calls, gpu=self.hardware == "cuda")
+
+
+def run_afresh(job: Job) -> Result:
+    """Run a researcher's own method here and keep nothing, since no key can tell if it changed."""
+    started = time.perf_counter()
+    result = job.function(**job.arguments)
+    return result | {"seconds": time.perf_counter() - started}
 
 
 def _attempt(_key: str, _function: Callable[..., Result], **arguments: Any) -> tuple[str, Result]:

@@ -1,10 +1,11 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-from radioprint.studies.open_set.claims import claims_table
+from radioprint.studies.open_set.claims import claims
 from radioprint.studies.open_set.findings import find
 from radioprint.studies.open_set.parts.committee import Committee
 from radioprint.studies.open_set.settings import Settings
@@ -30,8 +31,7 @@ def findings(*scores_of_each_seed):
 
 def test_the_ouss_subset_keeps_only_overconfident_unknowns():
     found = findings([5, 3, 4, 0, 0, 0])
-    assert found.summary["ouss_rate"] == 1 / 4
-    assert found.summary["low_confidence_rate"] == 1 / 2
+    assert found.summary["low_confidence_rate"] == 1 / 4
     assert (found.rows[0]["auroc"], found.ouss_subset[0]["auroc"]) == (7 / 8, 1 / 2)
 
 
@@ -46,6 +46,29 @@ def test_a_diverged_method_scores_nothing(caplog):
     assert "diverged" in caplog.text
 
 
-@pytest.mark.parametrize(("image_rate", "held"), [(0.2, "yes"), (0.3, "no")])
-def test_a_claim_holds_only_if_the_figures_say_so(image_rate, held):
-    assert claims_table(findings([0] * 6), image_rate).rows[0][2] == held
+def test_overconfidence_is_the_mean_of_every_expert():
+    summary = findings([0] * 6).summary
+    assert [summary[f"ouss_rate{end}"] for end in ("_least", "", "_most")] == [0, 1 / 8, 1 / 4]
+
+
+def test_overconfidence_is_undecided_within_the_spread_of_the_experts():
+    found = findings([0] * 6, [0] * 6)
+    assert claims(found, {"ouss_rate": 0.1, "ouss_rate_std": 0})[0]["held"] == "undecided"
+    assert claims(found, {"ouss_rate": 0.5, "ouss_rate_std": 0})[0]["held"] == "no"
+
+
+@pytest.mark.parametrize(
+    ("entropy", "ensemble", "spread", "held"),
+    [
+        (0.9, 0.8, 0.02, "yes"),
+        (0.9, 0.87, 0.02, "undecided"),
+        (0.9, 0.6, None, "undecided"),
+        (0.8, 0.9, 0.02, "no"),
+        (0.45, 0.3, 0.02, "no"),
+        (0.51, 0.3, 0.02, "undecided"),
+    ],
+)
+def test_a_claim_holds_only_beyond_the_spread_and_above_chance(entropy, ensemble, spread, held):
+    aurocs = {"Decision entropy": entropy, "Deep ensemble": ensemble}
+    rows = [{"method": name, "auroc": each, "auroc_std": spread} for name, each in aurocs.items()]
+    assert claims(replace(findings([0] * 6), rows=rows), {"ouss_rate": 0})[-1]["held"] == held

@@ -15,6 +15,7 @@ from radioprint.experts.recipe import Recipe
 from radioprint.studies.open_set.method import Setup
 from radioprint.studies.open_set.methods import ENSEMBLE_RULES, oltr, openmatch, openmax
 from radioprint.studies.open_set.methods import trained_methods as every_method
+from radioprint.studies.open_set.methods.hyper_rsi import ComplexConv
 from radioprint.studies.open_set.methods.ns_rff import Synchroniser
 from radioprint.studies.open_set.parts.committee import Committee
 from radioprint.studies.open_set.parts.tails import Weibulls, pareto_median
@@ -60,8 +61,8 @@ def sigmoid(logit):
 @pytest.mark.parametrize(
     ("name", "logits", "penalty", "score"),
     [
-        ("GCPL", (-1, -4), 1 / 2, sigmoid(3)),
-        ("RPL", (1, 4), 0.75**2, sigmoid(3)),
+        ("GCPL", (-16, -64), 1 / 2, -16),
+        ("RPL", (16, 64), 0.75**2, 64),
         ("ARPL", (1 - 2, 4), 1.75, 4),
         ("ARPL+CS", (1 - 2, 4), 1.75, 4),
         ("MPF", (2 - 1, -4), 0.75, 1),
@@ -230,14 +231,22 @@ def test_hyperrsi_turns_away_half_of_its_one_percent_tail():
     assert (~method.predict(x).accepted).float().mean().item() == approx(0.005, abs=0.001)
 
 
-def test_mc_dropout_averages_passes_in_which_half_is_dropped():
-    head, x = linear([[1.0], [0.0]], [0.0, 1.0]), torch.ones(4000, 1)
-    parts = {"backbone": nn.Identity(), "head": head}
-    decision = build("MC Dropout", **parts).eval().predict(x)
-    first_class = torch.where(decision.label == 0, decision.score, 1 - decision.score)
-    kept = (10 * (first_class - sigmoid(-1)) / (sigmoid(1) - sigmoid(-1))).numpy()
-    np.testing.assert_allclose(kept, kept.round(), atol=1e-4)
-    assert (kept.mean(), kept.var()) == approx((5, 2.5), rel=0.06)
+def test_hyperrsi_convolves_with_complex_weights():
+    layer, x = ComplexConv(2, 3), torch.randn(5, 2, 16, dtype=torch.complex64)
+    expected = nn.functional.conv1d(x, torch.complex(*layer.weight), padding=1)
+    given = layer(torch.cat([x.real, x.imag], dim=1))
+    torch.testing.assert_close(torch.complex(*given.chunk(2, dim=1)), expected)
+    assert any(isinstance(part, ComplexConv) for part in build("HyperRSI").modules())
+
+
+def test_mc_dropout_drops_a_tenth_after_every_stage_in_each_pass():
+    parts = {
+        "backbone": Backbone([nn.Identity()] * 2, [1, 1]),
+        "head": linear([[1.0], [0.0]], [0, 1]),
+    }
+    x = torch.ones(4000, 1, 1)
+    kept = (build("MC Dropout", **parts).eval().passes(x).logits[..., 0] > 0).sum(dim=0).float()
+    assert (kept.mean(), kept.var()) == approx((10 * 0.9**3, 10 * 0.9**3 * (1 - 0.9**3)), rel=0.06)
     entropy = -build("MC-dropout consistency", **parts).eval().predict(x).score
     assert entropy.max().item() == approx(log(2))
 

@@ -32,7 +32,8 @@ def test_learns_an_easy_problem(name, shape):
 
 
 def test_every_baseline_ablation_and_the_product_are_on_offer():
-    assert len(choose_methods([])) == 17 + 2 + 2 + 1
+    assert len(choose_methods([])) == 4 + 17 + 2 + 2 + 1
     assert choose_methods(["mc-dropout", "ampf++"]) == ["AMPF++", "MC Dropout"]
+    assert choose_methods(["openmatch"]) == ["OpenMatch (no outliers)"]
     with pytest.raises(InputError, match="OpenMax"):
         choose_methods(["OpenMin"])

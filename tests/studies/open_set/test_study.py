@@ -47,7 +47,7 @@ def test_every_method_gets_a_row_and_every_figure_is_drawn(study, tmp_path):
     assert rows["Max-agreement"]["ccr"] == rows["Decision entropy"]["ccr"]
     assert rows["radioprint"]["oscr"] > 0.8
     assert {row["experts"] for row in results["by_experts"]} == {1, 2, 3, 5}
-    assert results["data_sets"][0]["entropy_bound_broken"] == 0
+    assert {claim["held"] for claim in results["claims"]} == {"undecided"}
     page = (tmp_path / "out" / "report.html").read_text()
     assert page.count("<figure data-plot") == 6
     assert "The labels that 6 experts give" in page
@@ -66,7 +66,7 @@ def test_later_paths_are_tested_and_seeds_give_spreads(study, days):
 
 
 def test_a_changed_option_runs_again_and_the_front_end_helps(study, days):
-    arguments = (*days, "--quick", "--workers", 1, "--methods", "HyperRSI")
+    arguments = (*days, "--quick", "--workers", 1, "--methods", "GCPL")
     raw, measured = study(*arguments), study(*arguments, "--front-end")
     assert "resuming" not in measured.err
     assert measured.results["rows"][0]["ccr"] > max(0.8, raw.results["rows"][0]["ccr"])

@@ -56,7 +56,7 @@ def grow(
     others = None if strangers is None else _Lesson.of(heads, strangers, recipe)
     optimiser = recipe.optimiser(stage.parameters)
     absent = (labels.bincount(minlength=stage.start.classes) == 0) & recipe.by_block
-    for _ in range(recipe.epochs):
+    for _ in recipe.schedule(optimiser):
         for rows in recipe.batches(len(labels), generator):
             fingerprints = stage.fingerprints()
             logits, change = stage.respond(own, rows, fingerprints)

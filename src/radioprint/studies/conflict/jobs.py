@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from radioprint.experts.conflict import degree_of_conflict
+from radioprint.experts import degree_of_conflict
 from radioprint.experts.hardware import seeded
 from radioprint.experts.recipe import Recipe, train_experts
 from radioprint.studies.conflict.digits import Digits
@@ -23,27 +23,27 @@ _CHECKS = 30
 _CHECKED_IMAGES = 2000
 
 
-def learn_digits(digits: Digits, kind: HeadKind, steps: int, seed: int, device: str) -> Result:
+def learn_digits(digits: Digits, kind: HeadKind, steps: int, seed: int, hardware: str) -> Result:
     """The Degree of Conflict and the test accuracy at even intervals of one training."""
     brightest = np.float32(digits.train.max() or 1)
     train, test = (
         images[:, None].astype(np.float32) / brightest
         for images in (digits.train, digits.test[:_CHECKED_IMAGES])
     )
-    inputs = torch.tensor(train, device=device)
-    labels = torch.tensor(digits.train_labels.astype(np.int64), device=device)
+    inputs = torch.tensor(train, device=hardware)
+    labels = torch.tensor(digits.train_labels.astype(np.int64), device=hardware)
     curve: Result = {"step": [], "conflict": [], "accuracy": []}
 
     @torch.no_grad()
     def check(step: int) -> None:
-        named = applied(network.eval(), test, device).argmax(dim=1).cpu().numpy()
+        named = applied(network.eval(), test, hardware).argmax(dim=1).cpu().numpy()
         curve["step"].append(step)
         curve["conflict"].append(float(degree_of_conflict(network.head.weight.cpu().numpy())))
         curve["accuracy"].append(float(np.mean(named == digits.test_labels[: len(test)])))
         network.train()
 
     with seeded(seed):
-        network = _digit_network(train.shape[2], train.shape[3], kind).to(device)
+        network = _digit_network(train.shape[2], train.shape[3], kind).to(hardware)
         optimiser = _DIGIT_RECIPE.optimiser(network.parameters())
         batches = (rows for _ in range(steps) for rows in _DIGIT_RECIPE.batches(len(train)))
         for step, rows in enumerate(islice(batches, steps)):
@@ -57,13 +57,13 @@ def learn_digits(digits: Digits, kind: HeadKind, steps: int, seed: int, device: 
 
 
 def append_fingerprints(
-    problem: Problem, kind: HeadKind, settings: Settings, device: str
+    problem: Problem, kind: HeadKind, settings: Settings, hardware: str
 ) -> Result:
     """Train on the first stage, then add the second's class means and train those alone."""
     first, second = problem.stages
     old = problem.labels < first.stop
-    network = train_network(problem.train[old], problem.labels[old], kind, settings, device)
-    channels = applied(network.channels, problem.train[~old], device).cpu()
+    network = train_network(problem.train[old], problem.labels[old], kind, settings, hardware)
+    channels = applied(network.channels, problem.train[~old], hardware).cpu()
     means = class_means(channels, torch.tensor(problem.labels[~old] - first.stop), len(second))
     (both,) = train_experts(
         lambda: _Appended(network.head, kind, means),
@@ -71,18 +71,18 @@ def append_fingerprints(
         problem.labels[~old],
         [settings.seed],
         recipe=settings.growth_recipe,
-        device=device,
+        hardware=hardware,
     )
     assert isinstance(both, _Appended)
-    logits = both.to(device)(applied(network.channels, problem.test, device)).detach()
+    logits = both.to(hardware)(applied(network.channels, problem.test, hardware)).detach()
     before = logits[:, : first.stop].argmax(dim=1).cpu().numpy()
     return _outcome(logits, torch.cat([both.old.weight, both.new.weight])) | {"before": before}
 
 
-def train_at_once(problem: Problem, settings: Settings, device: str) -> Result:
+def train_at_once(problem: Problem, settings: Settings, hardware: str) -> Result:
     """The paper's optimum: a zero-bias network trained on all the devices together."""
-    network = train_network(problem.train, problem.labels, "zero-bias", settings, device)
-    return _outcome(applied(network, problem.test, device), network.head.weight)
+    network = train_network(problem.train, problem.labels, "zero-bias", settings, hardware)
+    return _outcome(applied(network, problem.test, hardware), network.head.weight)
 
 
 class _Appended(nn.Module):

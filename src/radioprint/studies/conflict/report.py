@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from radioprint.evaluation.page import Section, Table, percent
-from radioprint.experts.conflict import least_conflict
+from radioprint.evaluation import Section, Table, percent
+from radioprint.experts import least_conflict
 from radioprint.studies.incremental.figures import LEAST, curves, similarity_matrices
 from radioprint.studies.incremental.report import describe_data
 from radioprint.studies.job import Row
@@ -53,7 +53,7 @@ def sections_of(
         "Degree of Conflict": conflict | {LEAST: [least_conflict(10)] * len(steps)},
         "Test accuracy": {kind: curve["accuracy"] for kind, curve in heads.items()},
     }
-    training = curves("During training", "Step", steps, panels, list(heads))
+    training = curves("During training", "Step", steps, panels)
     matrices = similarity_matrices("Cosines between fingerprints, the old ones first", fingerprints)
     return [
         Section("Digits", [digits_table(results), training.update_yaxes(tickformat=".0%", col=2)]),

@@ -1,13 +1,13 @@
 """The conflict study from end to end."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from radioprint.experts.conflict import degree_of_conflict
+from radioprint.experts import degree_of_conflict
+from radioprint.recordings import Source
 from radioprint.studies.conflict import jobs
 from radioprint.studies.conflict.digits import read_digits
 from radioprint.studies.conflict.report import COLUMNS, sections_of
@@ -31,15 +31,14 @@ _PUBLISHED = {
 def run_conflict(
     runner: Runner,
     settings: Settings,
-    data: Sequence[Path] = (),
+    data: Source = (),
     *,
     mnist: Path | None = None,
     **reading: Any,
 ) -> dict[str, Any]:
     """Run both experiments; return what ``results.json`` holds.
 
-    The transponders are those of `data`, or simulated. `reading` is any of rate, frequency, dtype
-    and key.
+    The transponders are those of `data`, or simulated. `reading` holds the input options.
     """
     digits = read_digits(mnist, _QUICK_IMAGES if settings.quick else None)
     settings = replace(settings, devices=OLD_DEVICES + NEW_DEVICES, stages=2)
@@ -50,9 +49,9 @@ def run_conflict(
     train, test = data_set.train, data_set.test
 
     problem = Problem(train.inputs, train.labels, test.inputs, data_set.stages)
-    radio = {"problem": problem, "settings": settings, "device": runner.device}
+    radio = {"problem": problem, "settings": settings, "hardware": runner.hardware}
     steps = _QUICK_STEPS if settings.quick else _STEPS
-    images = {"digits": digits, "steps": steps, "seed": settings.seed, "device": runner.device}
+    images = {"digits": digits, "steps": steps, "seed": settings.seed, "hardware": runner.hardware}
     done = runner.run(
         [Job(f"digits-{kind}", jobs.learn_digits, images | {"kind": kind}) for kind in _HEADS]
         + [Job(kind, jobs.append_fingerprints, radio | {"kind": kind}) for kind in _HEADS]
@@ -64,7 +63,7 @@ def run_conflict(
         for row in rows:
             row["published"] = dict(zip(COLUMNS, _PUBLISHED[row["method"]], strict=True))
     results = {
-        "settings": asdict(settings) | {"split": settings.split_kind, "device": runner.device},
+        "settings": asdict(settings) | {"split": settings.split_kind, "device": runner.hardware},
         "digits": {"name": digits.name, "heads": dict(zip(_HEADS, done, strict=False))},
         "data_set": data_set.summary(),
         "rows": rows,

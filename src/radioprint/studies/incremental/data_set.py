@@ -2,18 +2,18 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.recordings import Recording, read
-from radioprint.signals import FrontEnd, choose_front_end, tuning_of
+from radioprint.evaluation import later_rows
+from radioprint.recordings import Recording, Source
+from radioprint.signals import FrontEnd, Reading, tuning_of
 from radioprint.simulate import Fleet
-from radioprint.studies.corpus import Corpus, evenly, gather
+from radioprint.studies.corpus import Corpus, evenly, gather, parts_of, title_of
 from radioprint.studies.incremental.messages import message, opening
 from radioprint.studies.incremental.pseudo_noise import pseudo_noise
 from radioprint.studies.incremental.settings import Settings
@@ -50,10 +50,10 @@ class Part:
         mask = self.settings.mask if adsb else "none"
         return np.concatenate([pseudo_noise(each, self.settings.planes, mask) for each in batches])
 
-    def recordings(self, classes: range) -> list[Recording]:
-        """The bursts of these classes as a gallery takes them, each named by its class."""
-        rows = np.flatnonzero((self.labels >= classes.start) & (self.labels < classes.stop))
-        return self.corpus[rows].recordings(self.labels[rows].astype(str).tolist(), self.front_end)
+    def of(self, classes: range) -> "Part":
+        """The bursts of these classes."""
+        rows = np.isin(self.labels, classes)
+        return replace(self, corpus=self.corpus[rows], labels=self.labels[rows])
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,11 @@ class DataSet:
     test: Part
     swapped: Part | None = None
 
+    @cached_property
+    def tested(self) -> Corpus:
+        """The test bursts, then the swapped ones."""
+        return Corpus.join([part.corpus for part in (self.test, self.swapped) if part])
+
     def summary(self) -> dict[str, Any]:
         """What ``results.json`` says of the data."""
         return {
@@ -80,11 +85,14 @@ class DataSet:
         }
 
 
-def load(paths: Sequence[Path], settings: Settings, reading: Mapping[str, Any]) -> DataSet:
-    """Recordings, earliest first, or else a simulated fleet. `reading` goes to `read`."""
+def load(source: Source, settings: Settings, options: Mapping[str, Any]) -> DataSet:
+    """Labelled input, earliest first, or else a simulated fleet. `options` are `Reading`'s."""
+    paths, reading = parts_of(source), replace(Reading.of(**options), signal=settings.signal)
     if paths:
-        parts = {str(path): read(path, **reading) for path in paths}
-        name = " + ".join(Path(path).absolute().name for path in paths)
+        parts, name = (
+            {key: reading.recordings(each) for key, each in paths.items()},
+            title_of(paths),
+        )
         if settings.preset:
             parts = {key: _longest(each, settings.devices) for key, each in parts.items()}
     elif settings.preset:
@@ -93,8 +101,8 @@ def load(paths: Sequence[Path], settings: Settings, reading: Mapping[str, Any]) 
         name = f"simulated {settings.signal}"
         devices, per_day = range(settings.devices), settings.bursts // _DAYS
         parts = {name: fleet_of(settings).captures(devices, range(_DAYS), per_day)}
-    front_end = choose_front_end(settings.signal, [r for part in parts.values() for r in part])
-    corpus = gather(parts, front_end, settings.bursts)
+    front_end = reading.new_front_end([r for part in parts.values() for r in part])
+    corpus = gather(parts, front_end, settings.bursts, reading)
     return _divided(name, not paths, corpus[corpus.usable], front_end, settings)
 
 
@@ -127,7 +135,7 @@ def _divided(
     if settings.split_kind == "random":
         halves = [np.split(rng.permutation(rows), [_share_of(len(rows))]) for rows in devices]
     else:
-        halves = [_earlier_and_later(rows, corpus.capture[rows]) for rows in devices]
+        halves = [_earlier_and_later(rows, corpus) for rows in devices]
 
     def part(side: int) -> Part:
         rows = [np.sort(each[side]) for each in halves]
@@ -138,13 +146,12 @@ def _divided(
     return DataSet(name, simulated, stages, part(0), part(1))
 
 
-def _earlier_and_later(rows: np.ndarray, captures: np.ndarray) -> list[np.ndarray]:
-    """Whole captures where the earlier ones are enough to train on, else bursts."""
-    in_order = list(dict.fromkeys(captures))
-    earlier = np.isin(captures, in_order[: _share_of(len(in_order))])
-    if earlier.all() or earlier.sum() < _share_of(_LEAST_BURSTS):
-        earlier = np.arange(len(rows)) < _share_of(len(rows))
-    return [rows[earlier], rows[~earlier]]
+def _earlier_and_later(rows: np.ndarray, corpus: Corpus) -> list[np.ndarray]:
+    least = _share_of(_LEAST_BURSTS)
+    later = later_rows(
+        corpus.device[rows], corpus.capture[rows], share=1 - _TRAIN_SHARE, least=least
+    )
+    return [rows[~later], rows[later]]
 
 
 def _share_of(count: int) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.colors import qualitative
 
-from radioprint.experts.conflict import similarities
+from radioprint.experts import similarities
 from radioprint.studies.figures import side_by_side
 
 Curves = Mapping[str, Sequence[float | None]]
@@ -21,10 +21,10 @@ def curves(
     x_title: str,
     x: Sequence[float],
     panels: Mapping[str, Curves],
-    order: Sequence[str],
 ) -> go.Figure:
-    """Named curves in panels side by side; a name's place in `order` gives it its colour."""
-    colours = dict(zip(order, cycle(qualitative.D3), strict=False))
+    """Named curves in panels side by side; a name has one colour in all of them."""
+    names = dict.fromkeys(name for panel in panels.values() for name in panel if name != LEAST)
+    colours = dict(zip(names, cycle([*qualitative.D3, *qualitative.Dark2]), strict=False))
     figure, shown = side_by_side(title, *panels), set()
     for column, panel in enumerate(panels.values(), 1):
         for name, y in panel.items():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from radioprint.studies.job import Result, Row
+from radioprint.studies.rows import averaged
 
 
 def method_row(
@@ -23,6 +24,7 @@ def method_row(
     right = _by_class(plain == labels, labels)
     still_right = _by_class(swapped == swapped_labels, swapped_labels, len(partners))
     misled = _by_class(swapped == partners[swapped_labels], swapped_labels, len(partners))
+    unknown = [None] * len(stages)
     rows = [
         {
             "devices": stage.stop,
@@ -32,9 +34,9 @@ def method_row(
             "forgetting": _forgetting(right[: number + 1, : stage.start]),
             "swapped": _mean(still_right[number, : stage.stop]),
             "named_by_address": _mean(misled[number, : stage.stop]),
-            "conflict": result["conflict"][number],
+            "conflict": result.get("conflict", unknown)[number],
             "seconds": result["stage_seconds"][number],
-            "stored_bytes": result["stored_bytes"][number],
+            "stored_bytes": result.get("stored_bytes", unknown)[number],
         }
         for number, stage in enumerate(stages)
     ]
@@ -44,7 +46,22 @@ def method_row(
         "mean_of_new_and_old": (last["new"] + last["old"]) / 2,
         "forgetting_per_stage": (first - last["old"]) / len(stages),
     }
-    return last | as_in_the_paper | {"stages": rows}
+    return last | as_in_the_paper | {"given_stage": _given_stage(result, labels), "stages": rows}
+
+
+def over_seeds(each_seed: Sequence[Row]) -> Row:
+    """The mean of one method's rows, stage by stage too."""
+    last = [{name: each for name, each in row.items() if name != "stages"} for row in each_seed]
+    stages = zip(*(row["stages"] for row in each_seed), strict=True)
+    return averaged(last) | {"stages": [averaged(s) | {"devices": s[0]["devices"]} for s in stages]}
+
+
+def _given_stage(result: Result, labels: np.ndarray) -> float | None:
+    """The last accuracy if each burst's stage were known; only its own can name it rightly."""
+    if "within_stage" not in result:
+        return None
+    right = (result["within_stage"][:, : len(labels)] == labels).any(axis=0, keepdims=True)
+    return _mean(_by_class(right, labels))
 
 
 def _by_class(hits: np.ndarray, labels: np.ndarray, classes: int = 0) -> np.ndarray:

@@ -1,9 +1,8 @@
 """What the study's jobs do. Each reports on its stages, in lists that run in step."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,23 +11,26 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from radioprint.experts.backbones import cosines
-from radioprint.experts.conflict import degree_of_conflict
-from radioprint.experts.csil import GrowthRecipe, Heads, consolidated, grow
+from radioprint.errors import InputError
+from radioprint.experts import degree_of_conflict
+from radioprint.experts.hardware import seeded
 from radioprint.gallery import Gallery
 from radioprint.recordings import Recording
+from radioprint.studies.baselines import Gaussians
+from radioprint.studies.examples import Examples, OwnMethod, one_a_burst
+from radioprint.studies.incremental.growing import Grown, Growth, by_cosine
 from radioprint.studies.incremental.network import Network, train_network
-from radioprint.studies.incremental.pseudo_noise import SAMPLES
+from radioprint.studies.incremental.pseudo_noise import MESSAGE_BYTES
 from radioprint.studies.incremental.settings import Settings
 from radioprint.studies.job import Result
+from radioprint.studies.whole_burst import embedded, train_whole_burst
 
-_MESSAGE_BYTES = 8 * SAMPLES
 _BATCH = 256
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Pseudo-noise to train on, with its labels, and pseudo-noise to name after every stage."""
+    """Inputs to train on, with their labels, and inputs to name after every stage."""
 
     train: np.ndarray
     labels: np.ndarray
@@ -36,45 +38,73 @@ class Problem:
     stages: Sequence[range]
 
 
-def retrain(problem: Problem, stage: int, settings: Settings, device: str) -> Result:
+def retrain(problem: Problem, stage: int, settings: Settings, hardware: str) -> Result:
     """Train afresh on every class up to this stage, whose messages must all have been stored.
 
     The result of the first stage also holds the network, from which the other methods grow.
     """
     rows, started = problem.labels < problem.stages[stage].stop, time.process_time()
     network = train_network(
-        problem.train[rows], problem.labels[rows], "zero-bias", settings, device
+        problem.train[rows], problem.labels[rows], "zero-bias", settings, hardware
     )
     seconds = time.process_time() - started
-    stored = _size(network, network.heads()) + int(rows.sum()) * _MESSAGE_BYTES
-    result = _assessed(network, [network.heads()], problem.test, device)
-    result |= {"stage_seconds": [seconds], "stored_bytes": [stored]}
+    grown = by_cosine(network.heads(), None, int(rows.sum()) * MESSAGE_BYTES)
+    result = _assessed(network, [grown], problem, hardware) | {"stage_seconds": [seconds]}
     return result | (network.arrays() if stage == 0 else {})
 
 
 def increment(
-    problem: Problem,
-    start: Mapping[str, np.ndarray],
-    recipe: GrowthRecipe,
-    settings: Settings,
-    device: str,
+    problem: Problem, start: Mapping[str, np.ndarray], growth: Growth, seed: int, hardware: str
 ) -> Result:
-    """Grow the first stage's network; each stage sees its own classes' bursts and no others."""
-    network = Network.restored(start).to(device)
-    generator = torch.Generator().manual_seed(settings.seed)
-    heads, history, seconds = network.heads(), [], []
-    for stage in problem.stages:
-        rows, started = np.isin(problem.labels, stage), time.process_time()
-        hidden = applied(network.body, problem.train[rows], device)[None]
-        labels = torch.tensor(problem.labels[rows], device=device)
-        if stage.start:
-            heads = grow(heads, hidden, labels, recipe, generator)
-        if recipe.consolidation:
-            heads = consolidated(heads, hidden, labels, scale=recipe.scale, fisher=settings.fisher)
-        history.append(heads)
-        seconds.append(time.process_time() - started)
-    result = _assessed(network, history, problem.test, device)
-    return result | {"stage_seconds": seconds, "stored_bytes": [_size(network, h) for h in history]}
+    """Grow the first stage's network; each stage is handed its own classes' bursts, no others."""
+    network = Network.restored(start).to(hardware)
+
+    def stages() -> Iterator[tuple[Tensor, Tensor]]:
+        for rows in (np.isin(problem.labels, stage) for stage in problem.stages):
+            hidden = applied(network.body, problem.train[rows], hardware)
+            yield hidden, torch.tensor(problem.labels[rows], device=hardware)
+
+    with seeded(seed):
+        history, seconds = _timed(growth.stages(network.heads(), stages()))
+    return _assessed(network, history, problem, hardware) | {"stage_seconds": seconds}
+
+
+def baseline(problem: Problem) -> Result:
+    """Class means and their covariance. Sums give both, so no stage needs an old burst."""
+    so_far = (problem.labels < stage.stop for stage in problem.stages)
+    models, seconds = _timed(Gaussians.fit(problem.train[r], problem.labels[r]) for r in so_far)
+    return {
+        "named": np.array([model.decide(problem.test)["label"] for model in models]),
+        "stage_seconds": seconds,
+        "stored_bytes": [model.means.nbytes + model.within.nbytes for model in models],
+    }
+
+
+def whole_burst(
+    problem: Problem, echo_delay: float, epochs: int, seed: int, hardware: str
+) -> Result:
+    """The whole-burst network learns the first stage; `baseline` then reads its embedding."""
+    rows, started = np.isin(problem.labels, problem.stages[0]), time.process_time()
+    first = problem.train[rows], problem.labels[rows]
+    network = train_whole_burst(*first, echo_delay, epochs, seed, hardware)
+    seconds = time.process_time() - started
+    train, test = (embedded(network, each, hardware) for each in (problem.train, problem.test))
+    result = baseline(Problem(train, problem.labels, test, problem.stages))
+    result["stage_seconds"][0] += seconds
+    return result | {"stored_bytes": [each + _size(network) for each in result["stored_bytes"]]}
+
+
+def run_own(
+    name: str, method: OwnMethod, stages: Sequence[Examples], test: Examples, seed: int
+) -> Result:
+    """Call a researcher's generator, and check its answers."""
+    with seeded(seed):
+        answers = method(iter(stages), test, seed)
+        named, seconds = _timed(answers) if isinstance(answers, Iterator) else ([], [])
+    if len(named) != len(stages):
+        raise InputError(f"{name} must yield the test bursts' labels once after each stage")
+    labels = [one_a_burst(each, len(test), name, "labels") for each in named]
+    return {"named": np.array(labels), "stage_seconds": seconds}
 
 
 def enroll(
@@ -99,31 +129,43 @@ def enroll(
     }
 
 
-def applied(layers: Callable[[Tensor], Tensor], inputs: np.ndarray, device: str) -> Tensor:
+def applied(layers: Callable[[Tensor], Tensor], inputs: np.ndarray, hardware: str) -> Tensor:
     """``layers(inputs)``, a batch at a time."""
     batches = np.array_split(inputs, 1 + len(inputs) // _BATCH)
-    return torch.cat([layers(torch.tensor(batch, device=device)) for batch in batches])
+    return torch.cat([layers(torch.tensor(batch, device=hardware)) for batch in batches])
 
 
-def _assessed(network: Network, history: Sequence[Heads], test: np.ndarray, device: str) -> Result:
-    fingerprints = [heads.fingerprints[0].cpu().numpy() for heads in history]
+def _timed(steps: Iterator[Any]) -> tuple[list[Any], list[float]]:
+    """What each step gives, and its CPU seconds."""
+    values, times = [], [time.process_time()]
+    for value in steps:
+        values.append(value)
+        times.append(time.process_time())
+    return values, np.diff(times).tolist()
+
+
+def _assessed(
+    network: Network, history: Sequence[Grown], problem: Problem, hardware: str
+) -> Result:
+    """`named` is (stages, bursts); `within_stage` is the last network's choice in each stage."""
+
+    def named(batch: Tensor) -> Tensor:
+        hidden = network.body(batch)
+        scores = [grown.scores(hidden) for grown in history]
+        learned = [stage for stage in problem.stages if stage.stop <= scores[-1].shape[1]]
+        within = [scores[-1][:, stage].argmax(dim=1) + stage.start for stage in learned]
+        return torch.stack([*(each.argmax(dim=1) for each in scores), *within], dim=1)
+
+    labels = applied(named, problem.test, hardware).T.cpu().numpy()
+    fingerprints = [grown.fingerprints.cpu().numpy() for grown in history]
     return {
-        "named": applied(partial(_named, network, history), test, device).T.cpu().numpy(),
+        "named": labels[: len(history)],
+        "within_stage": labels[len(history) :],
         "conflict": [float(degree_of_conflict(each)) for each in fingerprints],
         "fingerprints": fingerprints[-1],
+        "stored_bytes": [grown.stored_bytes + _size(network.body) for grown in history],
     }
 
 
-def _named(network: Network, history: Sequence[Heads], batch: Tensor) -> Tensor:
-    """(bursts, stages). The last stage's channels begin with every earlier stage's."""
-    channels = history[-1].channels(network.body(batch)[None])
-    earlier = ((channels[..., : h.weight.shape[1]], h.fingerprints) for h in history)
-    return torch.stack([cosines(*each)[0].argmax(dim=1) for each in earlier], dim=1)
-
-
-def _size(network: Network, heads: Heads) -> int:
-    """The bytes that must be kept in order to identify, and to grow again."""
-    kept = [*network.body.state_dict().values(), heads.weight, heads.bias, heads.fingerprints]
-    return sum(each.nbytes for each in kept) + heads.importance.nbytes * bool(
-        heads.importance.any()
-    )
+def _size(network: torch.nn.Module) -> int:
+    return sum(each.nbytes for each in network.state_dict().values())

@@ -3,8 +3,7 @@
 import numpy as np
 
 from radioprint.dsp import resample
-from radioprint.signals.adsb import mode_s
-from radioprint.signals.adsb.decoder import Decoder
+from radioprint.signals.adsb import Decoder, mode_s
 from radioprint.studies.incremental.pseudo_noise import SAMPLE_RATE_HZ, SAMPLES
 
 _ADDRESS = slice(8, 32)

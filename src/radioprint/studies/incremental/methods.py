@@ -1,16 +1,22 @@
 """The methods that the study compares, and what the paper published for them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from radioprint.errors import InputError
+from radioprint.studies import baselines
+from radioprint.studies.incremental.growing import Growth, Memory
+from radioprint.studies.incremental.settings import Settings
+from radioprint.studies.rows import chosen_from
 
 _SHARED_CHANNELS = {"channels_per_class": 0}
 _NO_DISTILLATION = {"distillation": 0.0}
 _NO_CONSOLIDATION = {"consolidation": 0.0}
 _OLD_LOCKED = {"trains_old_fingerprints": False}
+_BY_BLOCK = {"by_block": True}
 
-BASELINES: dict[str, dict[str, Any]] = {
+BASELINES = {name.lower().replace(" ", "-"): name for name in baselines.BASELINES}
+RIVALS: dict[str, dict[str, Any]] = {
     "lwf": _SHARED_CHANNELS | _NO_CONSOLIDATION,
     "ewc": _SHARED_CHANNELS | _NO_DISTILLATION,
     "finetune": _SHARED_CHANNELS | _NO_DISTILLATION | _NO_CONSOLIDATION | _OLD_LOCKED,
@@ -20,8 +26,17 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no-consolidation": _NO_CONSOLIDATION,
     "no-distillation": _NO_DISTILLATION,
 }
-INCREMENTAL: dict[str, dict[str, Any]] = {"csil": {}} | BASELINES | ABLATIONS
-"""Each is CSIL's `GrowthRecipe` with these changes."""
+REMEDIES: dict[str, tuple[dict[str, Any] | None, Memory]] = {
+    "csil-blocks": (_BY_BLOCK, "nothing"),
+    "csil-pseudo-replay": ({}, "means"),
+    "csil-replay": ({}, "bursts"),
+    "csil-combined": (_BY_BLOCK, "statistics"),
+    "hidden-lda": (None, "statistics"),
+}
+INCREMENTAL: dict[str, tuple[dict[str, Any] | None, Memory]] = {
+    name: (changes, "nothing") for name, changes in ({"csil": {}} | RIVALS | ABLATIONS).items()
+} | REMEDIES
+"""Each is CSIL's `GrowthRecipe` with these changes, or no training; and what it remembers."""
 
 RETRAIN = "retrain"
 
@@ -31,7 +46,7 @@ GALLERIES = {
 }
 """The product, with these options of `enroll`."""
 
-METHODS = ("csil", *BASELINES, RETRAIN, *GALLERIES, *ABLATIONS)
+METHODS = (*BASELINES, "csil", *REMEDIES, *RIVALS, RETRAIN, *GALLERIES, *ABLATIONS)
 
 PUBLISHED_COLUMNS = ("first", "mean_of_new_and_old", "new", "old", "forgetting_per_stage")
 PUBLISHED = {
@@ -45,6 +60,11 @@ PUBLISHED = {
 
 def choose_methods(names: Sequence[str]) -> list[str]:
     """The named methods in the order of the report; all of them, for no names."""
-    if unknown := [name for name in names if name not in METHODS]:
-        raise InputError(f"unknown method {unknown[0]!r}; choose from {', '.join(METHODS)}")
-    return [method for method in METHODS if method in names or not names]
+    return chosen_from(METHODS, names) or list(METHODS)
+
+
+def growth_of(method: str, settings: Settings) -> Growth:
+    """One of `INCREMENTAL`."""
+    changes, memory = INCREMENTAL[method]
+    recipe = None if changes is None else replace(settings.growth_recipe, **changes)
+    return Growth(recipe, memory, settings.fisher)

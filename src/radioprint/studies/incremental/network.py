@@ -82,9 +82,9 @@ def new_head(kind: HeadKind, channels: int, classes: int) -> nn.Linear | CosineH
 
 
 def train_network(
-    inputs: np.ndarray, labels: np.ndarray, kind: HeadKind, settings: Settings, device: str
+    inputs: np.ndarray, labels: np.ndarray, kind: HeadKind, settings: Settings, hardware: str
 ) -> Network:
-    """Train all layers on classes numbered from 0; the network comes back locked, on `device`."""
+    """Train all layers on classes numbered from 0; the network comes back locked, on `hardware`."""
     classes = int(labels.max()) + 1
     channels = settings.channels_per_class * classes
     (network,) = train_experts(
@@ -93,7 +93,7 @@ def train_network(
         np.array(labels),
         [settings.seed],
         recipe=settings.recipe,
-        device=device,
+        hardware=hardware,
     )
     assert isinstance(network, Network)
-    return network.to(device).requires_grad_(False)
+    return network.to(hardware).requires_grad_(False)

@@ -6,6 +6,7 @@ import numpy as np
 
 SAMPLE_RATE_HZ = 8e6
 SAMPLES = 1024
+MESSAGE_BYTES = 8 * SAMPLES
 
 Planes = Literal["polar", "cartesian"]
 Mask = Literal["authors", "full", "none"]

@@ -5,26 +5,31 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from radioprint.evaluation.page import Block, Section, Table, percent
-from radioprint.experts.conflict import least_conflict
+from radioprint.evaluation import Block, Section, Table, percent
+from radioprint.experts import least_conflict
 from radioprint.studies.incremental.figures import LEAST, curves, similarity_matrices
-from radioprint.studies.incremental.methods import ABLATIONS, METHODS, PUBLISHED_COLUMNS, RETRAIN
+from radioprint.studies.incremental.methods import ABLATIONS, PUBLISHED_COLUMNS, REMEDIES, RETRAIN
 from radioprint.studies.job import Result, Row
+from radioprint.studies.rows import with_spread
 
-_COLUMNS: dict[str, tuple[str, Callable[[Any], object]]] = {
-    "overall": ("Overall", percent),
-    "new": ("New", percent),
-    "old": ("Old", percent),
-    "forgetting": ("Forgetting", percent),
-    "swapped": ("Swapped", percent),
-    "named_by_address": ("By address", percent),
+_SHARES = {
+    "overall": "Overall",
+    "new": "New",
+    "old": "Old",
+    "given_stage": "Given the stage",
+    "forgetting": "Forgetting",
+    "swapped": "Swapped",
+    "named_by_address": "By address",
+}
+_AMOUNTS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "conflict": ("Conflict", "{:.1f}".format),
     "seconds": ("Seconds", "{:.2f}".format),
     "stored_bytes": ("MB", lambda size: f"{size / 1e6:.1f}"),
 }
-_HEADER = [title for title, _ in _COLUMNS.values()]
+_HEADER = [*_SHARES.values(), *(title for title, _ in _AMOUNTS.values())]
 _LEGEND = (
-    "Accuracies are in % and weigh every device the same. Forgetting is how far the old devices "
+    "Accuracies are in % and weigh every device the same. Given the stage is the accuracy among "
+    "the devices of each burst's own stage. Forgetting is how far the old devices "
     "lie below their best. Swapped is the overall accuracy when each transponder sends another's "
     "address, and By address is how often that other one is then named. Conflict is the Degree of "
     "Conflict; Seconds and MB are the stage's CPU time and all that it leaves stored."
@@ -54,12 +59,16 @@ def published_table(rows: Sequence[Row]) -> Table | None:
 def sections_of(results: Mapping[str, Any], done: Mapping[str, Result]) -> list[Section]:
     """The whole report."""
     rows = results["rows"]
-    compared = [row for row in rows if row["method"] not in ABLATIONS] or rows
+    compared = [row for row in rows if row["method"] not in ABLATIONS | REMEDIES] or rows
     sections = [
         Section("Results", [_description(results), final_table(rows), _LEGEND]),
         Section("Accuracy", _accuracy(compared)),
         Section("Degree of Conflict", _conflict(compared, done)),
     ]
+    if any(row["method"] in REMEDIES for row in rows):
+        mended = [row for row in rows if row["method"] in ("csil", *REMEDIES)]
+        figure = _by_stage("Accuracy after each stage", mended, "new", "old", "overall")
+        sections.append(Section("CSIL and its remedies", [_as_shares(figure)]))
     if table := published_table(rows):
         ablated = [row for row in rows if row["method"] in ("csil", *ABLATIONS)]
         figure = _by_stage("Accuracy without each part of CSIL", ablated, "new", "old")
@@ -77,7 +86,7 @@ def describe_data(results: Mapping[str, Any]) -> str:
         f"to train on and {data['test_bursts']} to test, in a {settings['split']} split. "
         f"Planes: {settings['planes']}. Mask: {settings['mask']}. A whole network is trained for "
         f"{settings['epochs']} epochs in batches of {settings['batch_size']}, and an increment for "
-        f"{settings['increment_epochs']}."
+        f"{settings['increment_epochs']}. Seeds: {settings['seeds']}."
     )
 
 
@@ -99,9 +108,12 @@ def _accuracy(rows: Sequence[Row]) -> list[Block]:
 
 def _conflict(rows: Sequence[Row], done: Mapping[str, Result]) -> list[Block]:
     devices = [stage["devices"] for stage in rows[0]["stages"]]
-    panel = _series(rows, "conflict") | {LEAST: [least_conflict(count) for count in devices]}
+    fingerprinted = [row for row in rows if row["conflict"] is not None]
+    panel = _series(fingerprinted, "conflict") | {
+        LEAST: [least_conflict(count) for count in devices]
+    }
     blocks: list[Block] = [
-        curves("Degree of Conflict after each stage", "Devices", devices, {"": panel}, METHODS)
+        curves("Degree of Conflict after each stage", "Devices", devices, {"": panel})
     ]
     shown = {m: done[m]["fingerprints"] for m in (RETRAIN, "finetune", "csil") if m in done}
     if shown:
@@ -111,8 +123,8 @@ def _conflict(rows: Sequence[Row], done: Mapping[str, Result]) -> list[Block]:
 
 def _by_stage(title: str, rows: Sequence[Row], *keys: str) -> go.Figure:
     devices = [stage["devices"] for stage in rows[0]["stages"]]
-    panels = {_COLUMNS[key][0]: _series(rows, key) for key in keys}
-    return curves(title, "Devices", devices, panels, METHODS)
+    panels = {_SHARES[key]: _series(rows, key) for key in keys}
+    return curves(title, "Devices", devices, panels)
 
 
 def _series(rows: Sequence[Row], key: str) -> dict[str, list[float]]:
@@ -124,4 +136,9 @@ def _as_shares(figure: go.Figure) -> go.Figure:
 
 
 def _cells(figures: Row) -> list[object]:
-    return [show(figures[key]) for key, (_, show) in _COLUMNS.items()]
+    shares = [
+        with_spread(figures, "overall"),
+        *(percent(figures.get(k)) for k in list(_SHARES)[1:]),
+    ]
+    amounts = [(figures[key], show) for key, (_, show) in _AMOUNTS.items()]
+    return [*shares, *(None if value is None else show(value) for value, show in amounts)]

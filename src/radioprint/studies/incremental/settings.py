@@ -1,17 +1,23 @@
 """What a user can choose in the studies of growth."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from radioprint.errors import InputError
-from radioprint.experts.csil import GrowthRecipe
-from radioprint.experts.csil.consolidation import Fisher
+from radioprint.experts.csil import Fisher, GrowthRecipe
 from radioprint.experts.recipe import Recipe
 from radioprint.studies.incremental.pseudo_noise import Mask, Planes
 
 _QUICK: dict[str, Any] = {"devices": 25, "bursts": 200, "epochs": 10, "batch_size": 32}
 _QUICK_INCREMENT_BATCH = 32
 _LEAST_BURSTS = 20
+_CHOICES = {
+    "preset": ("liu",),
+    "split": ("time", "random"),
+    "planes": get_args(Planes),
+    "mask": get_args(Mask),
+    "fisher": get_args(Fisher),
+}
 
 
 @dataclass(frozen=True)
@@ -36,9 +42,16 @@ class Settings:
     channels_per_class: int = 2
     fisher: Fisher = "exponential"
     seed: int = 0
+    seeds: int = 1
     quick: bool = False
 
     def __post_init__(self) -> None:
+        for option in ("devices", "stages", "epochs", "batch_size", "increment_epochs", "seeds"):
+            if (value := getattr(self, option)) < (least := 2 if option == "stages" else 1):
+                raise InputError(f"--{option.replace('_', '-')} is {value}; give {least} or more")
+        for option, choices in _CHOICES.items():
+            if (value := getattr(self, option)) not in (None, *choices):
+                raise InputError(f"--{option} {value!r} is unknown; choose {', '.join(choices)}")
         if self.bursts < _LEAST_BURSTS:
             raise InputError(f"--bursts is {self.bursts}; give {_LEAST_BURSTS} or more")
         if self.preset and self.signal != "adsb":

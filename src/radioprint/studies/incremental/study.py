@@ -1,49 +1,67 @@
 """The incremental study from end to end."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from radioprint.recordings import Source
+from radioprint.signals import Reading
+from radioprint.studies.baselines import WHOLE_BURST, feature_columns, unfit_baselines
+from radioprint.studies.corpus import iq_planes
+from radioprint.studies.examples import OwnMethod, by_name
 from radioprint.studies.incremental import jobs
 from radioprint.studies.incremental.data_set import DataSet, load
-from radioprint.studies.incremental.findings import method_row
+from radioprint.studies.incremental.findings import method_row, over_seeds
 from radioprint.studies.incremental.methods import (
+    BASELINES,
     GALLERIES,
     INCREMENTAL,
     PUBLISHED,
     PUBLISHED_COLUMNS,
     RETRAIN,
     choose_methods,
+    growth_of,
 )
 from radioprint.studies.incremental.report import sections_of
 from radioprint.studies.incremental.settings import Settings
 from radioprint.studies.incremental.swapping import partners, with_swapped
-from radioprint.studies.job import Job, Result
-from radioprint.studies.runner import Runner
+from radioprint.studies.job import Job, Result, Row
+from radioprint.studies.runner import Runner, run_afresh
+from radioprint.studies.whole_burst import training_for
 
 
 def run_incremental(
-    runner: Runner, settings: Settings, data: Sequence[Path] = (), **reading: Any
+    runner: Runner,
+    settings: Settings,
+    data: Source = (),
+    *,
+    own: Sequence[OwnMethod] = (),
+    **reading: Any,
 ) -> dict[str, Any]:
     """Run the study on `data`, or on a simulated fleet; return what ``results.json`` holds.
 
-    `reading` is any of rate, frequency, dtype and key.
+    Each seed has its own order of the devices, and its own simulated fleet.
     """
-    methods = choose_methods(settings.methods)
-    data_set = with_swapped(load(data, settings, reading))
-    done = _run(runner, methods, data_set, replace(settings, methods=()))
+    methods = choose_methods(settings.methods) if settings.methods or not own else []
+    added, each_seed = by_name(own, methods), []
+    for seed in reversed(range(settings.seed, settings.seed + settings.seeds)):
+        single = replace(settings, methods=(), seed=seed, seeds=1)
+        data_set = with_swapped(load(data, single, reading))
+        asked_for = [BASELINES.get(name, name) for name in methods if settings.methods]
+        unfit = unfit_baselines(data_set.train.front_end, asked_for)
+        fit = [name for name in methods if BASELINES.get(name) not in unfit]
+        mine = {name: run_afresh(_own_job(name, each, data_set)) for name, each in added.items()}
+        done = _run(runner, fit, data_set, Reading.of(**reading).own) | mine
+        each_seed.append(_rows(done, data_set))
 
-    swapped = data_set.swapped.labels if data_set.swapped else np.zeros(0, int)
-    truth = data_set.stages, data_set.test.labels, swapped, partners(data_set.stages)
-    rows = [{"method": method} | method_row(done[method], *truth) for method in methods]
+    rows = [{"method": name} | over_seeds([each[name] for each in each_seed]) for name in done]
     if settings.preset and settings.mask == "authors":
         for row in (row for row in rows if row["method"] in PUBLISHED):
             row["published"] = dict(zip(PUBLISHED_COLUMNS, PUBLISHED[row["method"]], strict=True))
     results = {
-        "settings": asdict(settings) | {"split": settings.split_kind, "device": runner.device},
+        "settings": asdict(settings) | {"split": settings.split_kind, "device": runner.hardware},
         "data_set": data_set.summary(),
         "rows": rows,
     }
@@ -51,45 +69,85 @@ def run_incremental(
     return results
 
 
-def _run(
-    runner: Runner, methods: Sequence[str], data: DataSet, settings: Settings
-) -> dict[str, Result]:
-    """In two rounds, since the incremental methods all start from one trained network."""
-    tests = [part for part in (data.test, data.swapped) if part]
-    inputs = np.concatenate([part.inputs for part in tests])
-    problem = jobs.Problem(data.train.inputs, data.train.labels, inputs, data.stages)
-    shared = {"problem": problem, "settings": settings, "device": runner.device}
-    growing = [method for method in methods if method in INCREMENTAL]
-    galleries = [method for method in methods if method in GALLERIES]
-    trainings = len(data.stages) if RETRAIN in methods else min(len(growing), 1)
+def _rows(done: Mapping[str, Result], data: DataSet) -> dict[str, Row]:
+    swapped = data.swapped.labels if data.swapped else np.zeros(0, int)
+    truth = data.stages, data.test.labels, swapped, partners(data.stages)
+    return {method: method_row(result, *truth) for method, result in done.items()}
 
-    first = [Job(method, jobs.enroll, _enrollment(method, data, settings)) for method in galleries]
-    first += [Job(f"train-{n}", jobs.retrain, shared | {"stage": n}) for n in range(trainings)]
-    results = runner.run(first)
-    done, trained = dict(zip(galleries, results, strict=False)), results[len(galleries) :]
-    if RETRAIN in methods:
-        done[RETRAIN] = _in_sequence(trained)
-    if growing:
-        start = {name: each for name, each in trained[0].items() if "." in name}
-        recipes = {name: replace(settings.growth_recipe, **INCREMENTAL[name]) for name in growing}
-        second = [
-            Job(name, jobs.increment, shared | {"start": start, "recipe": recipe})
-            for name, recipe in recipes.items()
+
+def _run(
+    runner: Runner, methods: Sequence[str], data: DataSet, signal_options: Mapping[str, Any]
+) -> dict[str, Result]:
+    """Each method's result, in order."""
+    first = [_enrollment(name, data, signal_options) for name in methods if name in GALLERIES]
+    first += [_baseline(name, data, runner.hardware) for name in methods if name in BASELINES]
+    done = {job.name: result for job, result in zip(first, runner.run(first), strict=True)}
+    if networks := [name for name in methods if name not in done]:
+        done |= _run_networks(runner, networks, data)
+    return {name: done[name] for name in methods}
+
+
+def _run_networks(runner: Runner, methods: Sequence[str], data: DataSet) -> dict[str, Result]:
+    """In two rounds, since the incremental methods all start from one trained network."""
+    settings = data.train.settings
+    inputs = np.concatenate([part.inputs for part in (data.test, data.swapped) if part])
+    problem = jobs.Problem(data.train.inputs, data.train.labels, inputs, data.stages)
+    shared = {"problem": problem, "hardware": runner.hardware}
+    trained = runner.run(
+        [
+            Job(f"train-{stage}", jobs.retrain, shared | {"stage": stage, "settings": settings})
+            for stage in range(len(data.stages) if RETRAIN in methods else 1)
         ]
-        for method, result in zip(growing, runner.run(second), strict=True):
-            result["stage_seconds"][0] += trained[0]["stage_seconds"][0]
-            done[method] = result
+    )
+    start = {name: each for name, each in trained[0].items() if "." in name}
+    shared |= {"start": start, "seed": settings.seed}
+    growing = [
+        Job(name, jobs.increment, shared | {"growth": growth_of(name, settings)})
+        for name in methods
+        if name in INCREMENTAL
+    ]
+    done = {RETRAIN: _in_sequence(trained)}
+    for job, result in zip(growing, runner.run(growing), strict=True):
+        result["stage_seconds"][0] += trained[0]["stage_seconds"][0]
+        done[job.name] = result
     return done
 
 
-def _enrollment(method: str, data: DataSet, settings: Settings) -> dict[str, Any]:
-    everyone = range(data.stages[-1].stop)
-    tests = [part.recordings(everyone) for part in (data.test, data.swapped) if part]
-    return {
-        "stages": [data.train.recordings(stage) for stage in data.stages],
-        "test": [recording for each in tests for recording in each],
-        "options": GALLERIES[method] | {"signal": settings.signal, "seed": settings.seed},
+def _baseline(name: str, data: DataSet, hardware: str) -> Job:
+    train, both = data.train, (data.train.corpus, data.tested)
+    if BASELINES[name] == WHOLE_BURST:
+        length = train.corpus.usual_length()
+        taught, tested = (iq_planes(corpus.cut, length) for corpus in both)
+        function: Any = jobs.whole_burst
+        more = training_for(train.front_end, train.settings.epochs, train.settings.seed, hardware)
+    else:
+        columns = feature_columns(BASELINES[name], train.front_end)
+        taught, tested = (corpus.features[:, columns] for corpus in both)
+        function, more = jobs.baseline, {}
+    problem = jobs.Problem(taught, train.labels, tested, data.stages)
+    return Job(name, function, {"problem": problem} | more)
+
+
+def _enrollment(name: str, data: DataSet, signal_options: Mapping[str, Any]) -> Job:
+    """The gallery's devices are named by their classes."""
+    front_end, settings = data.train.front_end, data.train.settings
+    stages = [
+        part.corpus.recordings(part.labels.astype(str).tolist(), front_end)
+        for part in map(data.train.of, data.stages)
+    ]
+    test = data.tested.recordings([None] * len(data.tested), front_end)
+    options = GALLERIES[name] | {"signal": settings.signal, "seed": settings.seed, **signal_options}
+    return Job(name, jobs.enroll, {"stages": stages, "test": test, "options": options})
+
+
+def _own_job(name: str, method: OwnMethod, data: DataSet) -> Job:
+    front_end, parts = data.train.front_end, map(data.train.of, data.stages)
+    given = {
+        "stages": [part.corpus.examples(part.labels, front_end) for part in parts],
+        "test": data.tested.examples(None, front_end),
+        "seed": data.train.settings.seed,
     }
+    return Job(name, jobs.run_own, {"name": name, "method": method} | given)
 
 
 def _in_sequence(stages: Sequence[Result]) -> Result:

@@ -2,11 +2,12 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from radioprint.recordings import Recording
 from radioprint.studies.corpus import gather
 from radioprint.studies.incremental.data_set import DataSet, Part, fleet_of
 from radioprint.studies.incremental.messages import address_in, readdressed
@@ -44,8 +45,7 @@ def _sent_again(test: Part, partner: np.ndarray) -> Part:
         )
         for each in dict.fromkeys(test.corpus.recording)
     ]
-    corpus = gather({"swapped": recordings}, test.front_end, None)
-    return replace(test, corpus=corpus, labels=np.array([label_of[name] for name in corpus.device]))
+    return _measured(test, recordings, label_of.__getitem__)
 
 
 def _rewritten(test: Part, partner: np.ndarray) -> Part | None:
@@ -59,5 +59,14 @@ def _rewritten(test: Part, partner: np.ndarray) -> Part | None:
     done = np.array([cut is not None for cut in cuts])
     if done.mean() < 0.9:
         logger.warning("only %d of %d test frames could take another address", sum(done), len(done))
-    corpus = replace(test.corpus, cut=object_column(cuts))[done]
-    return replace(test, corpus=corpus, labels=test.labels[done]) if done.any() else None
+    if not done.any():
+        return None
+    labels, front_end = test.labels[done], test.front_end
+    rewritten = replace(test.corpus, cut=object_column(cuts))[done]
+    recordings = rewritten.recordings(labels.astype(str).tolist(), front_end)
+    return _measured(test, recordings, int)
+
+
+def _measured(test: Part, recordings: list[Recording], label_of: Callable[[str], int]) -> Part:
+    corpus = gather({"swapped": recordings}, test.front_end, None)
+    return replace(test, corpus=corpus, labels=np.array(list(map(label_of, corpus.device))))

@@ -7,8 +7,8 @@ import plotly.graph_objects as go
 from plotly.colors import qualitative, sample_colorscale
 from scipy.ndimage import gaussian_filter1d
 
-from radioprint.evaluation.metrics import sweep
-from radioprint.experts.votes import entropy_bound
+from radioprint.evaluation import sweep
+from radioprint.experts import entropy_bound
 from radioprint.studies.corpus import evenly
 from radioprint.studies.figures import side_by_side
 from radioprint.studies.job import Result, Row

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radioprint.evaluation.metrics import open_set_metrics
-from radioprint.experts.votes import entropy_bound
+from radioprint.evaluation import open_set_metrics
+from radioprint.experts import entropy_bound
 from radioprint.studies.job import Result, Row
 from radioprint.studies.open_set.data_sets import DataSet
 from radioprint.studies.open_set.parts.committee import Committee
 from radioprint.studies.open_set.settings import Settings
 from radioprint.studies.open_set.splits import Split
 from radioprint.studies.open_set.trial import Outcome, ruled
+from radioprint.studies.rows import averaged
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def find(
     for size in committee_sizes(settings.experts):
         cases = [(each, ruled(committee.first(size)), ~each.known) for each, committee in voted]
         by_experts += [row | {"experts": size} for row in table(f"{size}_experts", cases)]
-    summary |= _averaged([_vote_statistics(each.known, committee) for each, committee in voted])
+    summary |= averaged([_vote_statistics(each.known, committee) for each, committee in voted])
     return Findings(summary, rows, table("ouss_subset", subsets), by_experts)
 
 
@@ -83,7 +84,7 @@ def _table(data_set: DataSet, name: str, cases: Sequence[_Case], trapezoid: bool
             _measure(decisions[method], outcome, unknown, trapezoid)
             for outcome, decisions, unknown in cases
         ]
-        rows.append({"method": method, "data_set": data_set.name} | _averaged(each_seed))
+        rows.append({"method": method, "data_set": data_set.name} | averaged(each_seed))
         if data_set.preset and (published := data_set.preset.published(name, method)):
             rows[-1]["published"] = published
     return rows
@@ -99,28 +100,28 @@ def _measure(decision: Result, outcome: Outcome, unknown: np.ndarray, trapezoid:
     if "accepted" in decision:
         row["knowns_named"] = float(np.mean(decision["accepted"][known] & correct))
         row["unknowns_rejected"] = float(np.mean(~decision["accepted"][unknown]))
+    if "train_ccr" in decision:
+        row["train_ccr"] = float(decision["train_ccr"])
     return row | ({"time_s": decision["seconds"]} if "seconds" in decision else {})
 
 
-def _averaged(each_seed: Sequence[Row]) -> Row:
-    columns = {name: [row[name] for row in each_seed] for name in each_seed[0]}
-    means = {name: float(np.mean(values)) for name, values in columns.items()}
-    if len(each_seed) == 1:
-        return means
-    return means | {f"{name}_std": float(np.std(each, ddof=1)) for name, each in columns.items()}
-
-
 def _vote_statistics(known: np.ndarray, committee: Committee) -> Row:
-    vote, experts, first = committee.vote, len(committee.logits), confidence(committee)
+    vote, experts = committee.vote, len(committee.logits)
     slack = vote.entropy - entropy_bound(vote.agreement, experts)
-    return {
-        "ouss_rate": ouss_rate(first[~known]),
-        "low_confidence_rate": np.mean(first[known] < LOW_CONFIDENCE),
+    confidences = [confidence(Committee(logits[None])) for logits in committee.logits]
+    rates = [ouss_rate(each[~known]) for each in confidences]
+    shares = {
+        "ouss_rate": np.mean(rates),
+        "ouss_rate_least": min(rates),
+        "ouss_rate_most": max(rates),
+        "ouss_rate_among_experts": np.std(rates, ddof=min(1, experts - 1)),
+        "low_confidence_rate": np.mean(np.array(confidences)[:, known] < LOW_CONFIDENCE),
         "unanimous_knowns": np.mean(vote.agreement[known] == experts),
         "unanimous_unknowns": np.mean(vote.agreement[~known] == experts),
         "entropy_bound_broken": np.mean(slack < -1e-9),
         "entropy_bound_met": np.mean(np.abs(slack) <= 1e-9),
     }
+    return {name: float(share) for name, share in shares.items()}
 
 
 def _describe(data_set: DataSet, split: Split) -> Row:

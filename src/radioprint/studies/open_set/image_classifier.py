@@ -14,7 +14,7 @@ from radioprint.studies.tensors import in_batches
 _KNOWN_SHARE = 0.6
 
 
-def run_images(images: Images, recipe: Recipe, seed: int, device: str) -> Result:
+def run_images(images: Images, recipe: Recipe, seed: int, hardware: str) -> Result:
     """Train on the first classes; the result is the confidence on known and unknown images."""
     pixels = images.pixels.astype(np.float32)
     pixels = (pixels - pixels.mean()) / (pixels.std() or 1)
@@ -27,7 +27,7 @@ def run_images(images: Images, recipe: Recipe, seed: int, device: str) -> Result
         images.labels[train],
         [seed],
         recipe=recipe,
-        device=device,
+        hardware=hardware,
     )
     logits = in_batches(network, torch.from_numpy(pixels[~train]))
     confidence = logits.double().softmax(dim=1).amax(dim=1).numpy()

@@ -1,4 +1,4 @@
-"""What a method must provide. A new one is a subclass of `Method` in a file under ``methods/``."""
+"""What a method that trains the shared backbone must provide."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -78,10 +78,15 @@ class Method(nn.Module):
         """What `learn` descends with."""
         return self.recipe.optimiser(self.parameters())
 
+    def adam(self, rate: float) -> torch.optim.Optimizer:
+        """A method's own Adam, sped up as much as the study's SGD is against the paper's."""
+        faster = self.recipe.learning_rate / Recipe.learning_rate
+        return torch.optim.Adam(self.parameters(), rate * faster)
+
     def learn(self, x: Tensor, y: Tensor) -> None:
         """Train the network on the whole training set."""
         optimiser = self.optimiser()
-        for _ in range(self.recipe.epochs):
+        for _ in self.recipe.schedule(optimiser):
             self.plain_pass(x, y, optimiser)
 
     def plain_pass(self, x: Tensor, y: Tensor, optimiser: torch.optim.Optimizer) -> None:

@@ -8,6 +8,7 @@ from importlib.resources import files
 
 from radioprint.errors import InputError
 from radioprint.recordings import Recording
+from radioprint.studies.rows import plain_name
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Preset:
 
     def published(self, table: str, method: str) -> dict[str, float] | None:
         """A row of the paper, as fractions; `table` is main, ouss_subset or 5_experts."""
-        return _published().get((self.name, table, method))
+        return _published().get((self.name, table, plain_name(method)))
 
 
 PRESETS = {
@@ -61,7 +62,7 @@ def preset_named(name: str) -> Preset:
 def _published() -> dict[tuple[str, str, str], dict[str, float]]:
     lines = files(__package__).joinpath("published.csv").read_text().splitlines()
     return {
-        (row.pop("preset"), row.pop("table"), row.pop("method")): {
+        (row.pop("preset"), row.pop("table"), plain_name(row.pop("method"))): {
             metric: round(float(percent) / 100, 4) for metric, percent in row.items() if percent
         }
         for row in csv.DictReader(lines)

@@ -1,10 +1,10 @@
 """The sections of the report on one data set."""
 
-from radioprint.evaluation.page import Block, Section, percent
+from radioprint.evaluation import Block, Section, percent
 from radioprint.studies.job import Result
 from radioprint.studies.open_set import figures
 from radioprint.studies.open_set.claims import claims_table, product_remark
-from radioprint.studies.open_set.findings import LOW_CONFIDENCE, OVERCONFIDENT, Findings, ouss_rate
+from radioprint.studies.open_set.findings import LOW_CONFIDENCE, OVERCONFIDENT, Findings
 from radioprint.studies.open_set.settings import Settings
 from radioprint.studies.open_set.tables import metrics_table, thresholds_table
 from radioprint.studies.open_set.trial import Outcome, Trial
@@ -25,9 +25,8 @@ def sections_of(
     if committee is None or images is None:
         return [Section(f"{name}: results", results)]
 
-    image_rate = ouss_rate(images["unknown"])
     overconfidence: list[Block] = [
-        _overconfidence(trial, findings, images["name"], image_rate),
+        _overconfidence(trial, findings, images["name"], images["ouss_rate"]),
         figures.confidence_density(known, committee, images),
         figures.confidence_heat_map(known, committee),
     ]
@@ -44,7 +43,7 @@ def sections_of(
     if five := [row for row in findings.by_experts if row["experts"] == 5]:
         votes.append(metrics_table(five, "With five experts, %"))
     return [
-        Section(f"{name}: results", [*results, claims_table(findings, image_rate)]),
+        Section(f"{name}: results", [*results, claims_table(findings, images)]),
         Section(f"{name}: overconfidence", overconfidence),
         Section(f"{name}: the experts' votes", votes),
     ]
@@ -63,20 +62,23 @@ def _protocol(findings: Findings, settings: Settings) -> str:
         f"{len(summary['known'])} known and {len(summary['unknown'])} unknown devices, split "
         f"{split} into {summary['train_bursts']} bursts to train on and {summary['test_bursts']} "
         f"to test. The paper's methods get {network}, for {recipe.epochs} epochs in batches of "
-        f"{recipe.batch_size} at a rate of {recipe.learning_rate}, with {settings.experts} "
-        f"experts. radioprint gets whole bursts as signal {summary['signal']}. "
+        f"{recipe.batch_size} at a rate of {recipe.learning_rate}"
+        f"{' that falls to 0' * recipe.annealed}, with {settings.experts} experts. The strong "
+        f"baselines and radioprint get whole bursts as signal {summary['signal']}. "
         f"Seeds: {settings.seeds}. AUIN and AUOUT are "
         f"{'trapezoid areas' if settings.trapezoid else 'average precision'}."
     )
 
 
 def _overconfidence(trial: Trial, findings: Findings, images: str, image_rate: float) -> str:
+    summary = findings.summary
     published = trial.data_set.preset and trial.data_set.preset.ouss_rate
     return (
-        f"One network gives {percent(findings.summary['ouss_rate'])}% of the unknown bursts a "
-        f"confidence over {OVERCONFIDENT}: that is the OUSS rate"
+        f"An expert gives {percent(summary['ouss_rate'])}% of the unknown bursts a confidence over "
+        f"{OVERCONFIDENT} on average, from {percent(summary['ouss_rate_least'])}% to "
+        f"{percent(summary['ouss_rate_most'])}%: that is the OUSS rate"
         + (f" (published: {percent(published)}%)" if published else "")
         + f". On unknown images ({images}) the rate is {percent(image_rate)}%. Of the known "
-        f"bursts, {percent(findings.summary['low_confidence_rate'])}% get a confidence under "
+        f"bursts, {percent(summary['low_confidence_rate'])}% get a confidence under "
         f"{LOW_CONFIDENCE}."
     )

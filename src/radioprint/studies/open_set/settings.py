@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from radioprint.errors import InputError
 from radioprint.experts.backbones import BACKBONES
 from radioprint.experts.recipe import PAPER_RECIPE, Recipe
-from radioprint.gallery.settings import MOST_EXPERTS, given
 
 SPLITS = ("capture", "day", "receiver", "random")
-_QUICK_RECIPE = Recipe(epochs=15, batch_size=64, learning_rate=0.05)
+MOST_EXPERTS = 100
+_QUICK_RECIPE = Recipe(epochs=20, batch_size=64, learning_rate=0.1, annealed=True)
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Settings:
         if self.recipe.batch_size < 4:
             raise InputError("--batch-size is too small for batch normalisation; give 4 or more")
 
+    @classmethod
+    def chosen(cls, **options: Any) -> Self:
+        """Settings from options, of which None takes the default."""
+        return cls(**{name: value for name, value in options.items() if value is not None})
+
     @property
     def backbone_name(self) -> str:
         """The network that the methods share."""
@@ -62,7 +68,6 @@ class Settings:
     @property
     def recipe(self) -> Recipe:
         """How they are trained."""
-        chosen = given(
-            epochs=self.epochs, batch_size=self.batch_size, learning_rate=self.learning_rate
-        )
+        options = ("epochs", "batch_size", "learning_rate")
+        chosen = {name: value for name in options if (value := getattr(self, name)) is not None}
         return replace(_QUICK_RECIPE if self.quick else PAPER_RECIPE, **chosen)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.recordings.file_names import natural_order
+from radioprint.evaluation import last_values, later_rows
+from radioprint.recordings import natural_order
 from radioprint.studies.corpus import Corpus
 from radioprint.studies.open_set.data_sets import DataSet
 from radioprint.studies.open_set.settings import Settings
@@ -43,12 +44,12 @@ def split(data_set: DataSet, settings: Settings, seed: int) -> Split:
     """
     kind, corpus = split_kind(data_set, settings), data_set.corpus
     rows = corpus.rows_by_device()
-    known, unknown = _choose_hardwares(list(rows), data_set, settings.unknown)
+    known, unknown = _choose_devices(list(rows), data_set, settings.unknown)
     share = data_set.preset.test_share if data_set.preset else _TEST_SHARE
     if kind == "random":
         tested, rng = np.ones(len(corpus), bool), np.random.default_rng(seed)
         for device in known:
-            tested[rows[device]] = rng.permutation(_last(np.arange(len(rows[device])), share))
+            tested[rows[device]] = rng.permutation(last_values(rows[device], share))
     elif kind == "capture":
         tested = _last_captures(corpus, rows, known, share)
     else:
@@ -70,7 +71,7 @@ def split(data_set: DataSet, settings: Settings, seed: int) -> Split:
     return Split(kind, known, unknown, train, labels[train], test, labels[test])
 
 
-def _choose_hardwares(
+def _choose_devices(
     devices: list[str], data_set: DataSet, unknown: int | None
 ) -> tuple[list[str], list[str]]:
     preset, share, known = data_set.preset, _UNKNOWN_SHARE, len(devices)
@@ -88,20 +89,14 @@ def _choose_hardwares(
     return devices[:-unknown][:known], devices[-unknown:]
 
 
-def _last(values: np.ndarray, share: float, order: list | None = None) -> np.ndarray:
-    """A mask of the rows whose value is among the last `share` of the distinct ones."""
-    order = order or list(dict.fromkeys(values.tolist()))
-    last = set(order[-max(1, round(share * len(order))) :])
-    return np.array([value in last for value in values.tolist()])
-
-
 def _last_captures(
     corpus: Corpus, rows: dict[str, np.ndarray], known: list[str], share: float
 ) -> np.ndarray:
-    tested = np.zeros(len(corpus), bool)
-    lone = {device for device in known if len(set(corpus.capture[rows[device]])) == 1}
-    for device, own in rows.items():
-        tested[own] = _last(own if device in lone else corpus.capture[own], share)
+    tested = later_rows(corpus.device, corpus.capture, share=share)
+    lone = {device for device, own in rows.items() if len(set(corpus.capture[own])) == 1}
+    for device in lone.difference(known):
+        tested[rows[device]] = True
+    lone.intersection_update(known)
     if lone:
         logger.warning(
             "%d of the known devices have one capture, so its last bursts are tested; that "
@@ -112,10 +107,8 @@ def _last_captures(
 
 
 def _last_of_kind(data_set: DataSet, kind: str, share: float) -> np.ndarray:
-    corpus = data_set.corpus
-    receivers = [each.receiver or "" for each in corpus.recording]
-    values = corpus.day if kind == "day" else np.array(receivers)
-    order = sorted(set(values.tolist()), key=natural_order)
+    values = [value or "" for value in getattr(data_set.corpus, kind)]
+    order = np.array(sorted(set(values), key=natural_order))
     if len(order) < 2:
         raise InputError(f"{data_set.name} does not name two {kind}s; pass --split capture")
-    return _last(values, share, order)
+    return np.isin(values, order[last_values(order, share)])

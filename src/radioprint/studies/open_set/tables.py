@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from radioprint.evaluation.page import Table, percent
+from radioprint.evaluation import Table, percent
 from radioprint.studies.job import Row
+from radioprint.studies.rows import with_spread
 
 _METRICS = {
     "ccr": "CCR",
@@ -22,8 +23,9 @@ def metrics_table(rows: Sequence[Row], caption: str) -> Table:
     header = ["Method", *_METRICS.values()]
     cells = [[row["method"], *(_cell(row, metric) for metric in _METRICS)] for row in rows]
     if "time_s" in rows[0]:
-        header.append("Seconds")
-        cells = [[*line, f"{row['time_s']:.1f}"] for line, row in zip(cells, rows, strict=True)]
+        header += ["Train CCR", "Seconds"]
+        for line, row in zip(cells, rows, strict=True):
+            line += [percent(row.get("train_ccr")), f"{row['time_s']:.1f}"]
     if any("published" in row for row in rows):
         caption += "; in brackets, the paper's figure under its random split"
     return Table(header, cells, caption)
@@ -43,9 +45,5 @@ def thresholds_table(rows: Sequence[Row]) -> Table:
 
 
 def _cell(row: Row, metric: str) -> str:
-    spread, published = row.get(f"{metric}_std"), row.get("published", {}).get(metric)
-    return (
-        f"{percent(row[metric])}"
-        + ("" if spread is None else f" ± {percent(spread)}")
-        + ("" if published is None else f" ({percent(published)})")
-    )
+    published = row.get("published", {}).get(metric)
+    return f"{with_spread(row, metric)}" + ("" if published is None else f" ({percent(published)})")

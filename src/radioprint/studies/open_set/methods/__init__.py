@@ -1,15 +1,15 @@
 """The methods by name. Every named `Method` in this folder is found without being registered."""
 
 import pkgutil
-import re
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from radioprint.errors import InputError
+from radioprint.studies.baselines import BASELINES
 from radioprint.studies.open_set.method import Decision, Method
 from radioprint.studies.open_set.methods.deep_ensemble import deep_ensemble
 from radioprint.studies.open_set.methods.incos import decision_entropy, max_agreement
 from radioprint.studies.open_set.parts.committee import Committee
+from radioprint.studies.rows import chosen_from
 
 PRODUCT = "radioprint"
 ENSEMBLE_RULES: dict[str, Callable[[Committee], Decision]] = {
@@ -30,15 +30,11 @@ def trained_methods() -> dict[str, type[Method]]:
     return dict(sorted(found.items()))
 
 
+def every_method() -> list[str]:
+    """The built-in methods, in the order of the tables."""
+    return [*BASELINES, *trained_methods(), *ENSEMBLE_RULES, PRODUCT]
+
+
 def choose_methods(wanted: Sequence[str]) -> list[str]:
-    """The full names of the `wanted` methods, whatever their case and spacing; all if none."""
-    names = {_plain(name): name for name in [*trained_methods(), *ENSEMBLE_RULES, PRODUCT]}
-    for name in wanted:
-        if _plain(name) not in names:
-            raise InputError(f"unknown method {name!r}; choose from {', '.join(names.values())}")
-    chosen = {_plain(name) for name in wanted} or names
-    return [name for plain, name in names.items() if plain in chosen]
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower())
+    """The full names of the `wanted` methods; all if none."""
+    return chosen_from(every_method(), wanted) or every_method()

@@ -17,7 +17,7 @@ class Ampf(AdversarialMethod, Mpf):
 
     def learn(self, x: Tensor, y: Tensor) -> None:
         optimiser = self.optimiser()
-        for epoch in range(self.recipe.epochs):
+        for epoch in self.recipe.schedule(optimiser):
             self.learn_epoch(epoch, x, y, optimiser)
 
     def learn_epoch(

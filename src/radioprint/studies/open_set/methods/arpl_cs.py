@@ -16,6 +16,6 @@ class ArplCs(AdversarialMethod, Arpl):
 
     def learn(self, x: Tensor, y: Tensor) -> None:
         optimiser = self.optimiser()
-        for _ in range(self.recipe.epochs):
+        for _ in self.recipe.schedule(optimiser):
             self.adversarial_pass(x, y, optimiser, self.certainty, self.certainty)
             self.plain_pass(x, y, optimiser)

@@ -1,5 +1,6 @@
 """MC Dropout: dropout stays on at test time, and the passes are averaged or vote."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -8,7 +9,7 @@ from radioprint.studies.open_set.methods.deep_ensemble import deep_ensemble
 from radioprint.studies.open_set.methods.incos import decision_entropy
 from radioprint.studies.open_set.parts.committee import Committee
 
-_DROPPED = 0.5
+_DROPPED = 0.1
 _PASSES = 10
 
 
@@ -21,12 +22,13 @@ class McDropout(Method):
         self.head = nn.Linear(self.backbone.width, setup.classes)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.head(functional.dropout(self.backbone(x), _DROPPED))
+        for stage in self.backbone.stages:
+            x = functional.dropout(stage(x), _DROPPED)
+        return self.head(functional.dropout(x.mean(dim=-1), _DROPPED))
 
     def passes(self, x: Tensor) -> Committee:
-        """Dropout stands just before the head, so the backbone runs once."""
-        features = self.backbone(x).expand(_PASSES, -1, -1)
-        return Committee(self.head(functional.dropout(features, _DROPPED)))
+        """Each drops other units after every stage, and before the head."""
+        return Committee(torch.stack([self(x) for _ in range(_PASSES)]))
 
     def decide(self, x: Tensor) -> Decision:
         return deep_ensemble(self.passes(x))

@@ -2,7 +2,6 @@
 
 from torch import Tensor
 
-from radioprint.studies.open_set.method import Decision, highest
 from radioprint.studies.open_set.parts.distance import DistanceMethod
 
 
@@ -14,6 +13,3 @@ class Mpf(DistanceMethod):
 
     def penalty(self, own_distance: Tensor) -> Tensor:
         return (own_distance - self.radius).relu()
-
-    def decide(self, x: Tensor) -> Decision:
-        return highest(self(x))

@@ -23,7 +23,7 @@ class NsRff(HypersphereMethod):
 
     def __init__(self, setup: Setup) -> None:
         if setup.is_waveform:
-            small, large = (1, 2) if setup.is_compact else (8, 24)
+            small, large = (1, 3) if setup.is_compact else (8, 24)
             synchroniser = Synchroniser(_network(setup, small, 1), _network(setup, small, 1))
             embed: nn.Module = nn.Sequential(synchroniser, _network(setup, large, DIMENSIONS))
         else:  # A front end has synchronised already.
@@ -32,7 +32,7 @@ class NsRff(HypersphereMethod):
         self.recipe = replace(setup.recipe, batch_size=64)
 
     def optimiser(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), 1e-4)
+        return self.adam(1e-4)
 
 
 class Synchroniser(nn.Module):

@@ -53,7 +53,7 @@ class Oltr(Method):
         self.centroids.data = class_means(in_batches(self.backbone, x), y, self.setup.classes)
         self.train()
         optimiser, rarity = self.optimiser(), 1 / y.bincount()[y]
-        for _ in range(self.recipe.epochs):
+        for _ in self.recipe.schedule(optimiser):
             balanced = torch.multinomial(rarity, len(y), replacement=True)
             self.plain_pass(x[balanced], y[balanced], optimiser)
 
@@ -65,7 +65,7 @@ class Oltr(Method):
         """Stage one; its head goes on to recall the centroids."""
         plain = nn.Sequential(self.backbone, self.recall)
         optimiser = self.recipe.optimiser(plain.parameters())
-        for _ in range(self.recipe.epochs):
+        for _ in self.recipe.schedule(optimiser):
             for batch in self.batches(x, y):
                 descend(optimiser, lambda x, y: functional.cross_entropy(plain(x), y), *batch)
 

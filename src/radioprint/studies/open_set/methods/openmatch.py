@@ -12,7 +12,9 @@ _WEAK_NOISE, _STRONG_NOISE = 0.03, 0.2
 
 
 class OpenMatch(Method):
-    name = "OpenMatch"
+    """The original also learns from unlabelled strangers, which the study shows to no method."""
+
+    name = "OpenMatch (no outliers)"
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -36,7 +38,7 @@ class OpenMatch(Method):
 
     def learn(self, x: Tensor, y: Tensor) -> None:
         optimiser = self.optimiser()
-        for epoch in range(self.recipe.epochs):
+        for epoch in self.recipe.schedule(optimiser):
             for batch in self.batches(x, y):
                 descend(optimiser, self.loss, *batch, 2 * epoch >= self.recipe.epochs)
 

@@ -46,7 +46,7 @@ class Osrci(Method):
         x = torch.cat([x, fakes])
         y = torch.cat([y, y.new_full((len(fakes),), self.setup.classes)])
         optimiser = self.optimiser()
-        for _ in range(self.recipe.epochs):
+        for _ in self.recipe.schedule(optimiser):
             for batch in self.batches(x, y):
                 descend(optimiser, self.open_loss, *batch)
         settle_batch_norm(self.network, x, self.recipe)

@@ -2,14 +2,14 @@
 
 from torch import Tensor
 
-from radioprint.studies.open_set.parts.distance import DistanceMethod
+from radioprint.studies.open_set.parts.distance import SHARPNESS, DistanceMethod
 
 
 class Rpl(DistanceMethod):
     name = "RPL"
 
     def logits(self, features: Tensor) -> Tensor:
-        return self.distances(features)
+        return SHARPNESS * self.distances(features)
 
     def penalty(self, own_distance: Tensor) -> Tensor:
         return (own_distance - self.radius).square()

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from radioprint.experts.votes import Tally, tally
+from radioprint.experts import Tally, tally
 
 
 @dataclass(frozen=True)

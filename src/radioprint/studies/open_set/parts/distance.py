@@ -4,10 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radioprint.studies.open_set.method import Method, Setup
+from radioprint.studies.open_set.method import Decision, Method, Setup, highest
 
 DIMENSIONS = 128
 REGULARISATION = 0.1
+SHARPNESS = 16
+"""Turns `distances` into logits where nothing else does; they are too small to train on."""
 
 
 class DistanceMethod(Method):
@@ -34,6 +36,9 @@ class DistanceMethod(Method):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.logits(self.embed(x))
+
+    def decide(self, x: Tensor) -> Decision:
+        return highest(self(x))
 
     def loss(self, x: Tensor, y: Tensor) -> Tensor:
         features = self.embed(x)
