@@ -16,28 +16,32 @@ def is_clipped(iq: np.ndarray) -> bool:
     A burst in few bits has equal peaks too, but near zero, or with more samples just below them.
     """
     values = iq.view(np.float32)
-    step, ties = np.float32(0), 0
-    for part in range(min(2, len(values))):
-        low = high = values[part]
-        for index in range(len(iq)):
-            low, high = min(low, values[2 * index + part]), max(high, values[2 * index + part])
-        for rail in (low, high):
-            on_rail = _count_near(values, part, rail, np.float32(0))
-            if on_rail == 1 or low == high:
-                continue
-            step = step or _least_step(values)
-            below = _count_near(values, part, rail, np.float32(2.5) * step) - on_rail
-            if on_rail > below and abs(rail) > _FEWEST_STEPS * step:
-                ties += on_rail - 1
+    in_phase, quadrature = values[0::2], values[1::2]
+    i_rails, q_rails = _extremes(in_phase), _extremes(quadrature)
+    if i_rails[0][1] + i_rails[1][1] + q_rails[0][1] + q_rails[1][1] < _FEWEST_TIES:
+        return False
+    step, ties = _least_step(values), 0
+    for part, rails in ((in_phase, i_rails), (quadrature, q_rails)):
+        for rail, tied in rails:
+            if tied and abs(rail) > _FEWEST_STEPS * step and rails[0][0] < rails[1][0]:
+                below = -tied - 1
+                for value in part:
+                    below += abs(value - rail) < 2.5 * step
+                ties += tied * (tied >= below)
     return ties >= _FEWEST_TIES
 
 
 @compiled
-def _count_near(values: np.ndarray, part: int, level: np.float32, within: np.float32) -> int:
-    count = 0
+def _extremes(values: np.ndarray) -> tuple[tuple[float, int], tuple[float, int]]:
+    """The lowest and the highest value, each with how often it comes again."""
+    low, high, lows, highs = 1e38, -1e38, 0, 0
     for index in range(len(values)):
-        count += (abs(values[index] - level) <= within) & (index & 1 == part)
-    return count
+        value = values[index]
+        if value <= low:
+            low, lows = value, (lows + 1) * (value == low)
+        if value >= high:
+            high, highs = value, (highs + 1) * (value == high)
+    return (low, lows), (high, highs)
 
 
 @compiled
@@ -45,6 +49,5 @@ def _least_step(values: np.ndarray) -> np.float32:
     least = np.float32(1e30)
     for index in range(len(values) - 2):
         change = abs(values[index + 2] - values[index])
-        if 0 < change < least:
-            least = change
+        least = min(least, change if change > 0 else np.float32(1e30))
     return least

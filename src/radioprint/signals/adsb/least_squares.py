@@ -1,6 +1,7 @@
 """Least squares of a frame's pulse responses, laid out as `pulse_model` describes.
 
-`grid` is (points, chips). `design` is (lags + 1, chips), and its last row is the receiver's DC.
+`grid` is (points, chips). A row of the design is ``trains[start : start + chips]`` for each of
+`starts`: one for each lag, and last the receiver's DC.
 """
 
 import cmath
@@ -14,43 +15,61 @@ _RIDGE = 1e-3
 
 
 @compiled
-def design_matrix(
+def design(
     on: np.ndarray, gain: np.ndarray, lags: int, reach: int, dc_turn: float
-) -> np.ndarray:
-    """Each lag's train of pulses at their gains, and a tone that turns `dc_turn` a chip."""
-    design = np.zeros((lags + 1, len(on)), np.complex64)
-    singles = 2 * reach + 1
-    merges = lags - singles
+) -> tuple[np.ndarray, np.ndarray]:
+    """Trains of single and merged pulses at their gains, a tone of `dc_turn` a chip; and starts."""
+    singles, width = 2 * reach + 1, len(on) + 2 * reach
+    trains, starts = np.zeros(2 * width + len(on), np.complex64), np.empty(lags + 1, np.int64)
+    single, merged, tone = trains[reach:], trains[width + reach :], trains[2 * width :]
     for place in range(1, len(on)):
-        if on[place]:
-            for lag in range(max(reach - place, 0), min(singles, len(on) + reach - place)):
-                design[lag, place + lag - reach] = gain[place]
-        if on[place] and on[place - 1]:
-            for lag in range(min(merges, len(on) + merges // 2 - place)):
-                design[singles + lag, place + lag - merges // 2] = gain[place]
+        single[place] = gain[place] * on[place]
+        merged[place] = single[place] * on[place - 1]
     for place in range(len(on)):
-        design[lags, place] = 1
-    spin(design[lags], dc_turn)
-    return design
+        tone[place] = 1
+    spin(tone, dc_turn)
+    for lag in range(lags):
+        merged_lag = lag - singles - (lags - singles) // 2
+        starts[lag] = 2 * reach - lag if lag < singles else width + reach - merged_lag
+    starts[lags] = 2 * width
+    return trains, starts
+
+
+@compiled
+def _normal_equations(
+    grid: np.ndarray, trains: np.ndarray, starts: np.ndarray, span: tuple[int, int]
+) -> np.ndarray:
+    """(rows, rows + points): the upper half of the Gram matrix, then each point's projections."""
+    size, points, (first, stop) = len(starts), len(grid), span
+    system = np.empty((size, size + points), np.complex128)
+    for row in range(size):
+        ours = starts[row]
+        train = trains[ours + first : ours + stop]
+        for other in range(row, size):
+            theirs = starts[other]
+            if row and starts[row - 1] == ours + 1 and starts[other - 1] == theirs + 1:
+                # One lag later, the same two trains differ only at the ends of the span.
+                gained = trains[ours + first].conjugate() * trains[theirs + first]
+                lost = trains[ours + stop].conjugate() * trains[theirs + stop]
+                system[row, other] = system[row - 1, other - 1] + gained - lost
+            else:
+                system[row, other] = inner(train, trains[theirs + first : theirs + stop])
+        for point in range(points):
+            system[row, size + point] = inner(train, grid[point, first:stop])
+    for row in range(size):
+        system[row, row] += _RIDGE
+    return system
 
 
 @compiled
 def solve(
-    grid: np.ndarray, design: np.ndarray, span: tuple[int, int], dc_turn: float
+    grid: np.ndarray, trains: np.ndarray, starts: np.ndarray, span: tuple[int, int], dc_turn: float
 ) -> np.ndarray:
     """The weights (lags + 1, points) of the design's rows, fitted to a span of the chips.
 
     All points share the normal equations, and one value of the DC.
     """
-    size, points, (first, stop) = len(design), len(grid), span
-    system = np.empty((size, size + points), np.complex128)
-    for row in range(size):
-        train = design[row, first:stop]
-        for other in range(row, size):
-            system[row, other] = inner(train, design[other, first:stop])
-        for point in range(points):
-            system[row, size + point] = inner(train, grid[point, first:stop])
-        system[row, row] += _RIDGE
+    size, points, system = len(starts), len(grid), _normal_equations(grid, trains, starts, span)
     for pivot in range(size - 1):
         for row in range(pivot + 1, size):
             factor = system[pivot, row].conjugate() * (1 / system[pivot, pivot].real)
@@ -74,21 +93,33 @@ def solve(
 
 @compiled
 def compare(
-    grid: np.ndarray, design: np.ndarray, span: tuple[int, int], weights: np.ndarray
+    grid: np.ndarray,
+    trains: np.ndarray,
+    starts: np.ndarray,
+    span: tuple[int, int],
+    weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """For each pair of chips, heard times fitted and fitted squared; and the misfit's power."""
     (points, chips), (first, stop) = grid.shape, span
-    cross, energy = np.zeros(chips // 2, np.complex128), np.zeros(chips // 2)
-    misfit = 0.0
+    crosses, energies = np.zeros(chips, np.complex64), np.zeros(chips, np.float32)
+    fitted, tone = np.empty(stop - first, np.complex64), trains[starts[-1] + first :]
+    cross, energy, misfit = crosses[first:], energies[first:], np.float32(0)
     for point in range(points):
-        fitted = np.zeros(chips, np.complex64)
-        for lag in range(len(design) - 1):
-            weight = np.complex64(weights[lag, point])
-            for place in range(chips):
-                fitted[place] += weight * design[lag, place]
-        for place in range(first, stop):
-            heard, sent = grid[point, place] - weights[-1, point] * design[-1, place], fitted[place]
-            cross[place // 2] += heard * sent.conjugate()
-            energy[place // 2] += sent.real**2 + sent.imag**2
-            misfit += (heard - sent).real ** 2 + (heard - sent).imag ** 2
-    return cross, energy, misfit / (points * (stop - first - len(design)))
+        for place in range(len(fitted)):
+            fitted[place] = 0
+        for lag in range(len(starts) - 1):
+            weight, train = np.complex64(weights[lag, point]), trains[starts[lag] + first :]
+            for place in range(len(fitted)):
+                fitted[place] += weight * train[place]
+        dc, samples = np.complex64(weights[-1, point]), grid[point, first:]
+        for place in range(len(fitted)):
+            heard, sent = samples[place] - dc * tone[place], fitted[place]
+            cross[place] += heard * sent.conjugate()
+            energy[place] += sent.real * sent.real + sent.imag * sent.imag
+            left = heard - sent
+            misfit += left.real * left.real + left.imag * left.imag
+    paired_cross, paired_energy = np.empty(chips // 2, np.complex128), np.empty(chips // 2)
+    for pair in range(chips // 2):
+        paired_cross[pair] = crosses[2 * pair] + crosses[2 * pair + 1]
+        paired_energy[pair] = energies[2 * pair] + energies[2 * pair + 1]
+    return paired_cross, paired_energy, misfit / (points * (stop - first - len(starts)))

@@ -8,7 +8,7 @@ from radioprint.dsp.clipping import is_clipped
 from radioprint.dsp.compiled import compiled
 from radioprint.signals.adsb.carrier import cut_out, find_carrier, sample_chips, spin
 from radioprint.signals.adsb.demodulator import pulse_chip
-from radioprint.signals.adsb.least_squares import compare, design_matrix, solve
+from radioprint.signals.adsb.least_squares import compare, design, solve
 from radioprint.signals.adsb.mode_s import (
     LONG_BITS,
     LONG_CHIPS,
@@ -106,9 +106,9 @@ def _fit_pulses(
     sample_chips(cut, fit.start, chip, bank, grid)
     gain = _first_gain(grid, on, 2 * _SMOOTHING_US if fit.coherent else 1)
     for done in range(1, _MOST_PASSES + 1):
-        design = design_matrix(on, gain, lags, reach, dc_turn)
-        weights = solve(grid, design, span, dc_turn)
-        cross, energy, fit.misfit = compare(grid, design, span, weights)
+        trains, starts = design(on, gain, lags, reach, dc_turn)
+        weights = solve(grid, trains, starts, span, dc_turn)
+        cross, energy, fit.misfit = compare(grid, trains, starts, span, weights)
         level, late_chips = _probe(probes, weights)
         fit.start += late_chips * chip
         is_aligned = done > 1 and abs(late_chips) * points < _SETTLED_POINTS
