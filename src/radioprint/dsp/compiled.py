@@ -1,6 +1,7 @@
 """Compiling sample-rate loops with Numba, which is not imported until one of them is called."""
 
 import inspect
+import logging
 import threading
 import zlib
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
+
+logger = logging.getLogger(__name__)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
@@ -58,8 +61,14 @@ def _jit(function: Any) -> Any:
     function.__qualname__ += f"_{_checksum(Path(inspect.getfile(function)).parent):08x}"
     try:
         return njit(function, cache=True, **_OPTIONS)
-    except RuntimeError:  # no cache folder is writable
+    except RuntimeError:
+        _note_no_cache()
         return njit(function, **_OPTIONS)
+
+
+@cache
+def _note_no_cache() -> None:
+    logger.info("no cache folder is writable, so every run compiles; set NUMBA_CACHE_DIR to one")
 
 
 @cache
