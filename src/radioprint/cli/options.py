@@ -2,7 +2,7 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -65,15 +65,17 @@ _READING = {
 }
 
 Command = Callable[..., None]
-WITH_SIGNAL_OPTIONS: set[Command] = set()
+Offered = Callable[[], Iterable[tuple[str, Any]]]
+"""Gives pairs of a signal's name and a `SignalOption`."""
+WITH_SIGNAL_OPTIONS: dict[Command, Offered] = {}
 
 
 def reading(command: Command) -> Command:
     """Give a command the input options and the signals' own, which arrive as its ``**reading``."""
-    return _with_options(of_signals(command), _READING)
+    return _with_options(of_signals(command, _front_end_options), _READING)
 
 
-def of_signals(command: Command) -> Command:
+def of_signals(command: Command, offered: Offered) -> Command:
     """Give a command only the signals' own options. They are added if its arguments need them."""
     own = inspect.signature(command).parameters
 
@@ -81,21 +83,24 @@ def of_signals(command: Command) -> Command:
     def with_those_given(**options: Any) -> None:
         command(**{k: v for k, v in options.items() if k in own or v is not None})
 
-    WITH_SIGNAL_OPTIONS.add(_with_options(with_those_given, {}))
+    WITH_SIGNAL_OPTIONS[_with_options(with_those_given, {})] = offered
     return with_those_given
 
 
 def add_signal_options(command: Command) -> None:
     """Load every signal, and give the command their options."""
-    from radioprint.signals import installed
-
     helps, kinds = defaultdict(list), {}
-    for signal in installed():
-        for option in signal.options:
-            helps[option.name].append(f"{signal.name}: {option.help}.")
-            kinds[option.name] = option.kind
+    for signal, option in WITH_SIGNAL_OPTIONS[command]():
+        helps[option.name].append(f"{signal}: {option.help}.")
+        kinds[option.name] = option.kind
     added = {k: Annotated[kinds[k] | None, Option(help=" ".join(v))] for k, v in helps.items()}
     _with_options(command, added)
+
+
+def _front_end_options() -> Iterable[tuple[str, Any]]:
+    from radioprint.signals import installed
+
+    return [(signal.name, option) for signal in installed() for option in signal.options]
 
 
 def _with_options(command: Command, options: dict[str, Any]) -> Command:
