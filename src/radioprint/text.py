@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, overload
 
 if TYPE_CHECKING:
@@ -44,6 +45,14 @@ def iso_time(seconds: "float | np.ndarray | None") -> str | list[str | None] | N
     if text.ndim:
         return np.where(np.isnat(moments), np.array(None), text).tolist()
     return None if np.isnat(moments) else str(text).replace(".000000", "")
+
+
+def utc_seconds(iso: str) -> float:
+    """Read an ISO 8601 time, or raise `ValueError`. No zone means UTC."""
+    before_leap = iso.replace(":59:60", ":59:59")
+    moment = datetime.fromisoformat(before_leap)
+    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return seconds + (before_leap != iso)
 
 
 def spreadsheet_safe(text: str) -> str:

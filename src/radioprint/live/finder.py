@@ -36,7 +36,7 @@ class Finder:
             self._settled_from = chunk.start + self._settling
         self._latest = chunk
         iq = self._sample_type.decode(chunk.data)
-        self._clipping.check(iq, self._stream.file, self._stream.file)
+        self._clipping.check(iq, self._stream.file)
         return Bursts.join([*found, self._located(self._scanner.feed(iq))])
 
     def finish(self) -> Bursts:

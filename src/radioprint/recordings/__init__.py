@@ -5,7 +5,7 @@ from radioprint.recordings.formats.raw import type_by_name
 from radioprint.recordings.reading import Source, read
 from radioprint.recordings.recording import Annotation, LogFile, Recording, Samples
 from radioprint.recordings.sample_types import SampleType, sample_type
-from radioprint.recordings.sigmf_writer import SigmfWriter
+from radioprint.recordings.sigmf_writer import SigmfWriter, write_sigmf
 from radioprint.recordings.swapping import swapped, with_iq_swapped
 from radioprint.recordings.type_check import require_type
 
@@ -25,4 +25,5 @@ __all__ = [
     "swapped",
     "type_by_name",
     "with_iq_swapped",
+    "write_sigmf",
 ]

@@ -1,10 +1,10 @@
 """What the names that SDR programs give their files say about rate, frequency and time."""
 
 import re
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from radioprint.errors import InputError
+from radioprint.text import utc_seconds
 from radioprint.units import parse_hertz
 
 
@@ -80,10 +80,9 @@ def _utc_seconds(parts: dict[str, str]) -> float | None:
         parts["m"] = f"{_MONTHS.index(parts['m']) + 1:02}"
     ending = (parts.get("f") or "") + (parts.get("z") or "").upper()
     try:
-        moment = datetime.fromisoformat("{Y}-{m}-{d}T{H}:{M}:{S}".format_map(parts) + ending)
+        return utc_seconds("{Y}-{m}-{d}T{H}:{M}:{S}".format_map(parts) + ending)
     except ValueError:
         return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _tuning_in(name: str) -> tuple[float | None, float | None]:

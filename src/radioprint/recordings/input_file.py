@@ -1,5 +1,6 @@
 """What a reader is given: one file, the user's options, and the ways to answer."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,12 @@ from radioprint.recordings.sample_types import SampleType
 from radioprint.recordings.samples import StoredSamples
 from radioprint.recordings.stored import Extent
 from radioprint.text import printable
+
+logger = logging.getLogger(__name__)
+
+
+class NoSamples(InputError):
+    """An empty file, which is passed over where there are others."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +66,20 @@ class InputFile:
         """An error that names this file. What it quotes from the file cannot steer a terminal."""
         return InputError(printable(f"{self.shown}: {cause_and_fix}"))
 
+    def empty(self, cause: str = "it is empty, with no samples; record it again") -> NoSamples:
+        """The error for a file that holds no samples."""
+        return NoSamples(self.error(cause))
+
+    def note_interrupted(self, evidence: str) -> None:
+        """Say that the file is read as far as it really goes."""
+        message = f"{self.shown} was interrupted or truncated ({evidence}): read to its real end"
+        logger.warning("%s", printable(message), extra={"once": self.shown})
+
     @contextmanager
     def parsed_as(self, kind: str) -> Iterator[None]:
         """Report whatever a library raises on a damaged file, which can be any exception."""
         if not self.extent.size:
-            raise self.error("it is empty, with no samples; copy or save it again")
+            raise self.empty()
         try:
             yield
         except InputError:

@@ -11,16 +11,13 @@ from radioprint.text import printable
 logger = logging.getLogger(__name__)
 
 
-def count_samples(file: InputFile, size: int, kind: SampleType, channels: int = 1) -> int:
-    """The samples in `size` bytes of each channel; empty and cut data are refused."""
-    if size <= 0:
-        raise file.error("it is empty, with no samples; record it again")
-    count, spare = divmod(size, kind.bytes_per_sample * channels)
+def count_frames(file: InputFile, size: int, frame_bytes: int, type_name: str) -> int:
+    """The whole frames in `size` bytes. A frame is one sample of every channel."""
+    count, spare = divmod(size, frame_bytes)
+    if count <= 0:
+        raise file.empty()
     if spare:
-        raise file.error(
-            f"truncated in mid-sample: {size} bytes are no whole number of {kind.name} samples; "
-            f"copy it again, cut off the last {spare} bytes, or give its real type with --dtype"
-        )
+        file.note_interrupted(f"it ends in mid-sample, unless its type is not {type_name}")
     return count
 
 

@@ -3,29 +3,30 @@
 import logging
 import os
 import stat
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from radioprint import progress
 from radioprint.errors import InputError
 from radioprint.recordings.folders import files_in, note_strays
-from radioprint.recordings.input_file import InputFile, ReadOptions
+from radioprint.recordings.in_memory import Group, grouped, read_in_memory
+from radioprint.recordings.input_file import InputFile, NoSamples, ReadOptions
+from radioprint.recordings.labels import FACTS, labelled
 from radioprint.recordings.recording import Recording
 from radioprint.recordings.registry import FORMATS, RAW, Format, format_of, reader_of
 from radioprint.recordings.sample_types import sample_type
-from radioprint.recordings.samples import samples_of
 from radioprint.text import printable
 from radioprint.units import Hertz, parse_frequency, parse_hertz
 
 logger = logging.getLogger(__name__)
 
 OneSource: TypeAlias = str | os.PathLike[str] | np.ndarray | Recording
-Source: TypeAlias = OneSource | Iterable[OneSource]
-"""A file, a folder, an array or a `Recording`, or several of these."""
+Source: TypeAlias = OneSource | Iterable[Any]
+"""A file, a folder, an array or a `Recording`; several; an ``(x, y)`` pair; or a dict by device."""
 
 
 def read(
@@ -35,11 +36,15 @@ def read(
     frequency: Hertz | None = None,
     dtype: str | None = None,
     key: str | None = None,
+    labels: Any = None,
+    days: Any = None,
+    receivers: Any = None,
 ) -> list[Recording]:
     """Open recordings, in the order given; their samples stay on disk until they are sliced.
 
     `rate`, `frequency` and the sample type `dtype` beat a file's metadata, which beats its name.
-    `key` chooses among the arrays or channels of a file that holds several.
+    `key` chooses among the arrays or channels of a file that holds several. `labels`, `days` and
+    `receivers` each give one value for all, one for each row, or one for each item of a list.
     """
     options = ReadOptions(
         parse_hertz(rate, "the sample rate"),
@@ -47,23 +52,59 @@ def read(
         None if dtype is None else sample_type(str(dtype)),
         None if key is None else str(key),
     )
-    parts: list[InputFile | Recording] = []
+    top = grouped(source)
+    top = top if isinstance(top, Group) else Group([top], {})
+    given = zip(FACTS, (labels, days, receivers), strict=True)
+    top = Group(top.items, top.facts | {fact: v for fact, v in given if v is not None})
+    recordings = _joined(top, iter(_open_all(list(_leaves(top)), options)))
+    _refuse_ignored_type(recordings, options)
+    _note_real_values(recordings)
+    return recordings
+
+
+def _leaves(item: Any) -> Iterator[Any]:
+    if isinstance(item, Group):
+        for each in item.items:
+            yield from _leaves(each)
+    else:
+        yield item
+
+
+def _joined(item: Any, opened: Iterator[list[Recording]]) -> list[Recording]:
+    """The recordings of an item, with the facts of each group that they came in."""
+    if not isinstance(item, Group):
+        return next(opened)
+    sources = [_joined(each, opened) for each in item.items]
+    for fact, values in item.facts.items():
+        sources = labelled(sources, fact, values)
+    return list(chain.from_iterable(sources))
+
+
+def _open_all(sources: list[Any], options: ReadOptions) -> list[list[Recording]]:
+    """The recordings of each path or array. Files are opened together, as some own others."""
+    parts: list[Sequence[InputFile | Recording]] = []
     strays: list[InputFile] = []
-    sources = _listed(source)
     for number, one in enumerate(sources):
         if isinstance(one, str | os.PathLike):
             files, passed_over = _files_at(one, options)
-            parts += files
+            parts.append(files)
             strays += passed_over
         else:
-            parts.append(
-                _in_memory(one, f"array {number}" if len(sources) > 1 else "array", options)
-            )
-    found, companions = _read_files(parts)
+            name = f"array {number}" if len(sources) > 1 else "array"
+            parts.append(read_in_memory(one, name, options))
+    found, companions = _read_files(list(chain.from_iterable(parts)))
     note_strays([file for file in strays if file.location not in companions])
-    recordings = [recording for each in found for recording in each]
-    _note_real_values(recordings)
-    return recordings
+    each_found = iter(found)
+    return [list(chain.from_iterable(islice(each_found, len(part)))) for part in parts]
+
+
+def _refuse_ignored_type(recordings: list[Recording], options: ReadOptions) -> None:
+    asked = options.sample_type and options.sample_type.name
+    if asked and (other := next((each for each in recordings if each.sample_type != asked), None)):
+        raise InputError(
+            f"{printable(other.file)}: it states its own sample type, {other.sample_type}, so "
+            f"--dtype {asked} cannot apply; leave the option out"
+        )
 
 
 def _note_real_values(recordings: list[Recording]) -> None:
@@ -73,42 +114,13 @@ def _note_real_values(recordings: list[Recording]) -> None:
         logger.info("%s holds real values, not I and Q: made analytic", printable(real.file))
 
 
-def _listed(source: Source) -> list:
-    if isinstance(source, str | bytes | np.ndarray) or not isinstance(source, Iterable):
-        return [source]
-    sources = [source] if hasattr(source, "__array__") else list(source)
-    if not sources:
-        raise InputError("no recordings were given; pass a file, a folder or an array")
-    return sources
-
-
-def _in_memory(source: object, name: str, options: ReadOptions) -> Recording:
-    if isinstance(source, Recording):
-        return _with_flags(source, options)
-    if not hasattr(source, "__array__"):
-        raise InputError(f"cannot read a {type(source).__name__}; pass a path or a NumPy array")
-    array = np.asarray(source).view()
-    array.flags.writeable = False  # slices may be views, and the array is the caller's
-    return InputFile(name, "", "", options).recording(samples_of(array, "the array"))
-
-
-def _with_flags(recording: Recording, options: ReadOptions) -> Recording:
-    if options.sample_rate_hz is None and options.frequency_hz is None:
-        return recording
-    return replace(
-        recording,
-        sample_rate_hz=options.sample_rate_hz or recording.sample_rate_hz,
-        frequency_hz=options.frequency_hz or recording.frequency_hz,
-    )
-
-
 def _files_at(
     given: str | os.PathLike[str], options: ReadOptions
 ) -> tuple[list[InputFile], list[InputFile]]:
     """The files that a path stands for, and the stray ones beside them."""
-    if not os.fspath(given) or "\0" in os.fspath(given):
+    if not os.fsdecode(given) or "\0" in os.fsdecode(given):
         raise InputError(f"{given!r} is not a path; name a recording or a folder")
-    path = Path(given)
+    path = Path(os.fsdecode(given))
     try:
         if not path.exists() and Path(f"{path}.sigmf-meta").exists():
             path = Path(f"{path}.sigmf-meta")
@@ -132,13 +144,19 @@ def _read_files(parts: list[InputFile | Recording]) -> tuple[list[list[Recording
             files[format_of(part) or RAW].append((place, part))
     jobs = [(entry, *placed) for entry in FORMATS for placed in files[entry]]
     companions: set[str] = set()
+    empty: list[tuple[InputFile, NoSamples]] = []
     for entry, place, file in progress.track(jobs, "Opening recordings", len(jobs)):
         if file.location not in companions:
             try:
                 found[place] = reader_of(entry)(file)
+            except NoSamples as error:
+                empty.append((file, error))
             except OSError as error:
                 raise _unreadable(file.shown, error) from error
             companions |= file.companions
+    if empty and not any(found):
+        raise empty[0][1]
+    note_strays([file for file, _ in empty], "empty")
     return found, companions
 
 

@@ -1,10 +1,13 @@
 """What every reader returns."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
+
+from radioprint.text import device_name
 
 
 class Samples(Protocol):
@@ -39,6 +42,11 @@ class Annotation:
     label: str | None = None
     band_hz: tuple[float, float] | None = None
     """Lower and upper edge, relative to the recording's centre."""
+    time: float | None = None
+    """UTC seconds, where the silence between bursts was cut out."""
+
+    def __post_init__(self) -> None:
+        _spell(self, "label")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +68,16 @@ class Recording:
     folder_label: str | None = None
     """The sub-folder that holds it, when a folder of one sub-folder per device was read."""
     capture: str | None = None
-    """Names the sitting, where that is not simply the file."""
+    """Names the capture, where that is not simply the file, its day and its receiver."""
     day: str | None = None
     receiver: str | None = None
     rails: tuple[float, float] | None = None
     """The least and greatest I or Q that an integer sample type can hold, as `samples` gives it."""
-    file_rows: np.ndarray | None = None
-    """Each row's number in the file, where they are not consecutive from `first_index`."""
+    per_row: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """`label`, `day` or `receiver`, where it differs among the rows of a burst array."""
+
+    def __post_init__(self) -> None:
+        _spell(self, "label", "folder_label", "day", "receiver")
 
     @property
     def is_log(self) -> bool:
@@ -77,3 +88,10 @@ class Recording:
     def sample_count(self) -> int:
         """All its samples, in every row."""
         return math.prod(self.samples.shape)
+
+
+def _spell(owner: object, *fields: str) -> None:
+    """Names that differ only in Unicode form or in the space around them are one name."""
+    for name in fields:
+        if (value := getattr(owner, name)) is not None:
+            object.__setattr__(owner, name, device_name(value) or None)

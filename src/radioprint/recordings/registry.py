@@ -28,7 +28,7 @@ RAW = Format("formats.raw:read_raw", (*TYPE_BY_SUFFIX, *UNTYPED_SUFFIXES))
 """Also takes any file that the user names and no other format does."""
 
 LOG = Format(
-    "formats.log:read_log", ("csv", "tsv", "jsonl", "ndjson", "json", "log"), in_folders=False
+    "formats.raw:read_text", ("csv", "tsv", "jsonl", "ndjson", "json", "log"), in_folders=False
 )
 """In a folder, these are read only where there is no recording."""
 
@@ -59,13 +59,16 @@ FORMATS = (
         ("txt",),
         r"dataset[ _]*\d+[ _]*[mg]sps.*[/\\](?!read|licen)[^/\\]+$",
     ),
-    Format("datasets.wisig:read_wisig", _PICKLE, "wisig|many(tx|rx|sig)|singleday"),
+    Format(
+        "datasets.wisig:read_wisig", _PICKLE, r"wisig|many(tx|rx|sig)|singleday|_\d\d_node\d+-\d+"
+    ),
     Format("datasets.wisig:read_wisig", _PICKLE, in_folders=False),
     Format("datasets.by_content:read_mat", ("mat",)),
     Format("datasets.by_content:read_hdf5", _HDF5),
     Format("formats.numpy_files:read_npy", ("npy",)),
     Format("formats.numpy_files:read_npz", ("npz",)),
     Format("formats.wav:read_wav", ("wav", "rf64")),
+    Format("formats.sdriq:read_sdriq", ("sdriq",)),
     LOG,
     LOG._replace(suffixes=("txt",)),
     RAW,

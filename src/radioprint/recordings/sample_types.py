@@ -26,10 +26,14 @@ class SampleType:
 
     component: np.dtype
     is_complex: bool = True
+    bits: int | None = None
+    """Of a signed integer that leaves its upper bits unused."""
 
     @cached_property
     def name(self) -> str:
         """Such as ``cu8``, ``cs16``, ``cf32_be`` or ``rf64``."""
+        if self == _SC16Q11:
+            return "sc16q11"
         field = "c" if self.is_complex else "r"
         kind = self.component.kind.replace("i", "s")
         order = "_be" if self.component.str[0] == ">" else ""
@@ -45,6 +49,8 @@ class SampleType:
         """The least and greatest scaled component, where clipped samples lie; None for floats."""
         if not self._has_full_scale:
             return None
+        if self.bits:
+            return -1.0, 1 - 2.0 ** (1 - self.bits)
         limits = np.iinfo(self.component)
         least, greatest = self.scale(np.array([limits.min, limits.max], self.component))
         return float(least), float(greatest)
@@ -61,7 +67,7 @@ class SampleType:
                 return np.ascontiguousarray(components, np.float32)
             with np.errstate(over="ignore", invalid="ignore"):  # reported later, as not finite
                 return np.ascontiguousarray(components, np.float32)
-        bits = 8 * self.component.itemsize
+        bits = self.bits or 8 * self.component.itemsize
         full_scale = 2.0 ** (bits - 1)
         if self.component.kind == "u":
             zero = _BYTE_ZERO if bits == 8 else full_scale
@@ -77,10 +83,16 @@ class SampleType:
         return self.scale(np.frombuffer(data, self.component)).view(np.complex64)
 
 
+_SC16Q11 = SampleType(np.dtype("<i2"), bits=12)
+"""bladeRF's, with full scale at 2048."""
+
+
 @cache
 def sample_type(name: str) -> SampleType:
     """Look up a name such as ``cu8``, or SigMF's ``ci16_le``. Little-endian unless ``_be``."""
     spelling = name.strip().lower()
+    if spelling.replace("_", "") == "sc16q11":
+        return _SC16Q11
     match = _NAME.fullmatch(_OTHER_NAMES.get(spelling, spelling))
     if not match:
         raise InputError(f"unknown sample type {name[:40]!r}; use cu8, cs8, cs16, cf32 or cf64")

@@ -63,10 +63,16 @@ class SigmfWriter:
         return max(shares) > 0.9
 
     def append(
-        self, burst: np.ndarray, label: str | None = None, extras: Extras | None = None
+        self,
+        burst: np.ndarray,
+        label: str | None = None,
+        extras: Extras | None = None,
+        *,
+        time: float | None = None,
     ) -> None:
-        """Write one burst with its annotation."""
-        self.annotate(Annotation(self.samples_written, len(burst), label), extras)
+        """Write one burst with its annotation, and the time when it was heard."""
+        time = time if time is not None and np.isfinite(time) else None
+        self.annotate(Annotation(self.samples_written, len(burst), label, time=time), extras)
         self.write(burst)
 
     def write(self, samples: np.ndarray) -> None:
@@ -87,6 +93,7 @@ class SigmfWriter:
             "core:label": annotation.label,
             "core:freq_lower_edge": lower,
             "core:freq_upper_edge": upper,
+            "radioprint:time": annotation.time,
         }
         self._write_metadata(self._separator + _json(_stated(fields, extras)))
         self._separator = b",\n    "

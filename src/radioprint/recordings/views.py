@@ -1,6 +1,10 @@
 """Stored arrays in another shape or number type, which still read only what is indexed."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import Self
 
 import numpy as np
 
@@ -53,6 +57,31 @@ class Unpacked(_View):
     def __getitem__(self, index: Index, /) -> np.ndarray:
         records = self.source[index[:-1]]
         return np.stack([records[name] for name in self.fields], axis=-1)[..., index[-1]]
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Arrays one after another along their first axis."""
+
+    parts: Sequence[Stored]
+    starts: list[int]
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    @classmethod
+    def of(cls, parts: Sequence[Stored]) -> Self:
+        *starts, total = accumulate((part.shape[0] for part in parts), initial=0)
+        return cls(parts, starts, (total, *parts[0].shape[1:]), parts[0].dtype)
+
+    def __getitem__(self, index: Index, /) -> np.ndarray:
+        first, stop, _ = index[0].indices(self.shape[0])
+        held = slice(bisect_right(self.starts, first) - 1, bisect_right(self.starts, stop))
+        return np.concatenate(
+            [
+                part[(slice(max(first - start, 0), stop - start), *index[1:])]
+                for part, start in zip(self.parts[held], self.starts[held], strict=True)
+            ]
+        )
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from radioprint.errors import InputError
 from radioprint.recordings import Recording, Source
 from radioprint.recordings.sigmf_writer import SigmfWriter
 from radioprint.signals.bursts import Bursts
@@ -50,6 +50,8 @@ def extract(source: Source, out: str | os.PathLike[str], **options: Any) -> list
     A burst's ``core:label`` is the identity that it claims, else its source's label. No file is
     ever replaced. `options` are those of `Reading`; the signal is guessed if none is given.
     """
+    if not isinstance(out, str | os.PathLike):
+        raise InputError(f"out must be the path of a folder, not {type(out).__name__}")
     reading = Reading.of(**options)
     recordings = reading.recordings(source)
     front_end = reading.new_front_end(recordings, lasting=False)
@@ -104,7 +106,6 @@ def _cuts(bursts: Bursts, front_end: FrontEnd) -> Iterator[_Cut]:
         extras = {
             "source": PurePath(origin.file[row]).name,
             "source_start": starts[row],
-            "time": time if math.isfinite(time) else None,
             "features": dict(zip(names, values[row], strict=True)),
             **{name: column[row] for name, column in details.items()},
         }
@@ -122,7 +123,7 @@ def _write(stem: Path, first: _Cut, others: Iterator[_Cut], signal: str) -> Extr
     labels: Counter[str | None] = Counter()
     with SigmfWriter(stem, like, {"signal": signal}) as writer:
         for cut in chain([first], others):
-            writer.append(cut.samples, cut.label, cut.extras)
+            writer.append(cut.samples, cut.label, cut.extras, time=cut.time)
             labels[cut.label] += 1
             if writer.is_full:
                 break

@@ -1,6 +1,7 @@
 """Telling which signal some recordings hold."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from operator import attrgetter
 
 import numpy as np
@@ -28,14 +29,16 @@ def guess_signal(recordings: Sequence[Recording]) -> str:
     examples = examples_of(recordings, first.sample_rate_hz)
     guessable = (kind for kind in installed() if kind.guess_rank is not None)
     for kind in sorted(guessable, key=attrgetter("guess_rank")):
-        try:
-            front_end = kind.suited_to(examples, tuning)
-            hits = [_recognises(front_end, iq, tuning) for iq in examples[:_EXAMPLES_TRIED]]
-        except InputError:  # such as a rate that cannot hold this signal
-            continue
-        if hits and np.mean(hits) >= 0.5:
-            return kind.name
+        with suppress(InputError):  # such as a rate that cannot hold this signal
+            if recognises(kind.suited_to(examples, tuning), examples, tuning):
+                return kind.name
     return FALLBACK
+
+
+def recognises(front_end: FrontEnd, examples: Sequence[np.ndarray], tuning: Tuning) -> bool:
+    """Whether it finds its signal in at least half of the first few examples."""
+    hits = [_recognises(front_end, iq, tuning) for iq in examples[:_EXAMPLES_TRIED]]
+    return bool(hits) and 2 * sum(hits) >= len(hits)
 
 
 def _recognises(front_end: FrontEnd, iq: np.ndarray, tuning: Tuning) -> bool:

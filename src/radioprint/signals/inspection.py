@@ -72,7 +72,7 @@ def inspect(
     else:
         for each in recordings:
             rows = max(BATCH_SAMPLES // math.prod(each.samples.shape[1:]), 1)
-            clipping.check(each.samples[:rows], each.file, places[each.file])
+            clipping.check(each.samples[:rows], each.file)
     grouped = defaultdict(list)
     for each in recordings:
         grouped[places[each.file]].append(each)

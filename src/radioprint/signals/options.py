@@ -1,6 +1,7 @@
 """The options that say how input is read, and the front end that they lead to."""
 
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
@@ -33,8 +34,18 @@ class Reading:
     claims: str | None = None
     """Where the bursts' identities come from, in place of the signal's own decoding."""
     swap_iq: bool = False
+    labels: Any = None
+    """In Python, the device of each row, as `read` takes it; `days` and `receivers` likewise."""
+    days: Any = None
+    receivers: Any = None
     own: dict[str, Any] = field(default_factory=dict)
     """The signal's own options."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.swap_iq, int | np.bool_):
+            raise InputError(f"swap_iq must be True or False, not {self.swap_iq!r}")
+        if not isinstance(self.claims, str | os.PathLike | None):
+            raise InputError("claims must be 'labels', 'rtl_433' or the path of a log")
 
     @classmethod
     def of(cls, **options: Any) -> Self:
@@ -46,7 +57,14 @@ class Reading:
     def recordings(self, source: Source) -> list[Recording]:
         """Open the input."""
         recordings = read(
-            source, rate=self.rate, frequency=self.frequency, dtype=self.dtype, key=self.key
+            source,
+            rate=self.rate,
+            frequency=self.frequency,
+            dtype=self.dtype,
+            key=self.key,
+            labels=self.labels,
+            days=self.days,
+            receivers=self.receivers,
         )
         return list(map(with_iq_swapped, recordings)) if self.swap_iq else recordings
 

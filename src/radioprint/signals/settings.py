@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import fields
 from heapq import nlargest
 from itertools import islice
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -137,6 +138,9 @@ def own_options(kind: type, options: dict[str, Any], signal: str) -> dict[str, A
             raise InputError(
                 f"--{name.replace('_', '-')} does not apply to the signal {signal}; leave it out"
             )
+        declared = {each.name: each.kind for each in getattr(kind, "options", ())}
+        if declared.get(name) is int and not isinstance(value, Integral):
+            raise InputError(f"{name} must be a whole number, not {value!r}")
         chosen[setting] = parse_hertz(value, name) if setting.endswith("_hz") else value
     return chosen
 

@@ -26,7 +26,7 @@ def read_cortexlab(file: InputFile) -> list[Recording]:
     i, q = (file, other) if part.lower() == "re" else (other, file)
     packets = min(i.extent.size, q.extent.size) // (_PACKET_SAMPLES * _COMPONENT.itemsize)
     if not packets:
-        raise file.error(f"it or {other.name} is empty, with no whole packet; copy both again")
+        raise file.empty(f"it or {other.name} is empty, with no whole packet; copy both again")
     parts = [
         FileArray.within(half.extent, _COMPONENT, (packets, _PACKET_SAMPLES)) for half in (i, q)
     ]

@@ -2,8 +2,7 @@
 
 import re
 
-from radioprint.recordings.containers import Member, Members
-from radioprint.recordings.datasets.labelled_rows import by_device
+from radioprint.recordings.containers import Member, Members, labelled_rows
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.recording import Recording
 from radioprint.recordings.stored import Stored
@@ -16,7 +15,7 @@ def is_liu(members: Members) -> bool:
 
 
 def read_liu(file: InputFile, members: Members) -> list[Recording]:
-    """One recording for each aircraft, named by its address."""
+    """Each row is named by its address."""
     i, q, addresses = members["rawIMatrix"], members["rawQMatrix"], members["icaoLst"]
     if i.shape != q.shape or not addresses.size or i.size % addresses.size:
         raise file.error(
@@ -25,7 +24,7 @@ def read_liu(file: InputFile, members: Members) -> list[Recording]:
         )
     bursts = Paired(_messages(i, addresses.size), _messages(q, addresses.size))
     tuning = {"sample_rate_hz": _rate_hz(file.name.lower()), "frequency_hz": 1090e6}
-    return by_device(file, bursts, addresses, "{:06X}".format, **tuning)
+    return labelled_rows(file, bursts, addresses, "{:06X}".format, **tuning)
 
 
 def _messages(component: Member, count: int) -> Stored:

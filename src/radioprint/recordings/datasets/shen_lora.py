@@ -2,8 +2,7 @@
 
 import re
 
-from radioprint.recordings.containers import Members
-from radioprint.recordings.datasets.labelled_rows import by_device
+from radioprint.recordings.containers import Members, labelled_rows
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.recording import Recording
 from radioprint.recordings.views import Folded
@@ -23,9 +22,9 @@ def is_shen(file: InputFile, members: Members) -> bool:
 
 
 def read_shen(file: InputFile, members: Members) -> list[Recording]:
-    """One recording for each device, named by its number."""
+    """Each row is named by its device's number."""
     data = members["data"]
     if data.shape[1] % 2:
         raise file.error(f"rows of {data.shape[1]} values cannot be I and then Q; copy it again")
     tuning = {"sample_rate_hz": 1e6, "frequency_hz": 868.1e6}
-    return by_device(file, Folded(data.open(), 2), members["label"], str, **tuning)
+    return labelled_rows(file, Folded(data.open(), 2), members["label"], str, **tuning)

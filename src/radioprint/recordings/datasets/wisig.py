@@ -1,6 +1,7 @@
 """WiSig (Hanna et al.): Wi-Fi preambles in a pickle, as ``data[tx][rx][day][equalised]``."""
 
 import math
+import re
 from itertools import product
 from typing import Any
 
@@ -12,6 +13,7 @@ from radioprint.recordings.stored import FileArray
 from radioprint.recordings.unpacking import check_expansion, check_members
 
 _LISTS = ("capture_date_list", "tx_list", "rx_list", "equalized_list")
+_FULL_SET_NAME = re.compile(r"(\d{4}_\d\d_\d\d)_node(\d+-\d+)")
 _VERSIONS = {"raw": "0", "0": "0", "equalised": "1", "equalized": "1", "1": "1"}
 
 
@@ -19,6 +21,8 @@ def read_wisig(file: InputFile) -> list[Recording]:
     """One recording for each cell that holds bursts, day by day; raw unless ``--key equalised``."""
     with file.parsed_as("a WiSig pickle"):
         content = load_pickle(file)
+        if isinstance(content, dict) and {"data", "node_list"} <= content.keys():
+            content = _as_subset(file, content)
         if not isinstance(content, dict) or not {"data", *_LISTS} <= content.keys():
             raise file.error("the only pickles that are read are WiSig's; save the samples as .npy")
         days, devices, receivers, versions = (_names(file, content[key]) for key in _LISTS)
@@ -37,8 +41,21 @@ def read_wisig(file: InputFile) -> list[Recording]:
                 size += math.prod(bursts.shape) * bursts.dtype.itemsize
     check_expansion(file, size)  # a pickle can name one array many times
     if not recordings:
-        raise file.error("it is empty, with no bursts; copy it again")
+        raise file.empty("it is empty, with no bursts; copy it again")
     return recordings
+
+
+def _as_subset(file: InputFile, content: dict[str, Any]) -> dict[str, Any]:
+    """A file of the full set is ``data[tx]`` of one day and receiver, which its path names."""
+    name = _FULL_SET_NAME.search(file.name)
+    day, receiver = name.groups() if name else ("", "")
+    return {
+        "capture_date_list": [day],
+        "tx_list": content["node_list"],
+        "rx_list": [receiver],
+        "equalized_list": [int("_eq_" in file.path.parent.name)],
+        "data": [[[[bursts]]] for bursts in content["data"]],
+    }
 
 
 def _names(file: InputFile, listed: Any) -> list[str]:

@@ -3,14 +3,14 @@
 Even the allowed NumPy names get stand-ins, because the array constructor alone can forge pointers.
 """
 
+import io
 import math
 import os
 import pickle
 import pickletools
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -29,6 +29,12 @@ _ALLOWED_INSTRUCTIONS = re.compile(
     r"|NONE|NEW(TRUE|FALSE)|BININT\d?|LONG1|BINFLOAT|(SHORT_)?BINUNICODE8?"
     r"|EMPTY_(LIST|TUPLE)|TUPLE\d?|APPENDS?|SETITEMS?"
 )
+_SIZE_BYTES = {
+    pickle.SHORT_BINBYTES: 1,
+    pickle.BINBYTES: 4,
+    pickle.BINBYTES8: 8,
+    pickle.BYTEARRAY8: 8,
+}
 _PLAIN_TYPE = re.compile(r"[biufcU]\d{1,3}")
 _MOST_ARGUMENTS = 4
 
@@ -67,8 +73,11 @@ class Pickled:
 
 def load_pickle(file: InputFile) -> Any:
     """Unpickle dicts, lists, tuples, text and numbers, with a `Pickled` for each NumPy object."""
+    instructions = io.BytesIO()
     with file.path.open("rb") as handle:
-        return _ArrayUnpickler(file, handle).load()
+        instructions.writelines(_screened(file, handle))
+    instructions.seek(0)
+    return _Unpickler(file, instructions).load()
 
 
 def plain(value: Any) -> Any:
@@ -91,49 +100,52 @@ class _TextKeyed(dict[str, Any]):
             super().__setitem__(key, value)
 
 
-class _ArrayUnpickler(pickle._Unpickler):
-    """Built on the Python unpickler: the C one loads every array and cannot be held to limits."""
+class _Unpickler(pickle.Unpickler):
+    """Loads what `_screened` passes."""
 
-    append: Callable[[Any], None]
-
-    def __init__(self, file: InputFile, handle: BinaryIO) -> None:
-        super().__init__(handle)
-        self._file, self._handle, self._steps = file, handle, 0
-        own: dict[str, Callable[[Any], object]] = {
-            "FRAME": lambda _: handle.read(8),  # ignored, so that `handle` never reads ahead
-            "EMPTY_DICT": lambda _: self.append(_TextKeyed()),
-            "SHORT_BINBYTES": lambda _: self._leave_on_disk(size_bytes=1),
-            "BINBYTES": lambda _: self._leave_on_disk(size_bytes=4),
-            "BINBYTES8": lambda _: self._leave_on_disk(size_bytes=8),
-            "BYTEARRAY8": lambda _: self._leave_on_disk(size_bytes=8),
-        }
-        table: dict[int, Callable[[Any], None]] = {}
-        for opcode in pickletools.opcodes:
-            code, name = ord(opcode.code), opcode.name
-            load = self.dispatch[code] if _ALLOWED_INSTRUCTIONS.fullmatch(name) else own.get(name)
-            table[code] = partial(self._step, name, load)
-        self.dispatch = table  # type: ignore[misc]
+    def __init__(self, file: InputFile, instructions: BinaryIO) -> None:
+        super().__init__(instructions)
+        self._file = file
 
     def find_class(self, module: str, name: str) -> Pickled:
         if not _ALLOWED_NAMES.fullmatch(f"{module}.{name}"):
-            raise self._refusal(f"{module}.{name}"[:80])
+            raise _refusal(self._file, f"{module}.{name}"[:80])
         return Pickled(name)
 
-    def _step(self, name: str, load: Callable[[Any], object] | None, _: object) -> None:
-        self._steps += 1
-        if self._steps > PICKLE_STEPS:
-            raise self._file.error(f"over the limit of {PICKLE_STEPS:,} pickled items; split it")
-        if load is None:
-            raise self._refusal(f"the instruction {name}")
-        load(self)
+    def persistent_load(self, stand_in: str) -> object:
+        if stand_in == "dict":
+            return _TextKeyed()
+        return Extent(self._file.location, *map(int, stand_in.split()))
 
-    def _leave_on_disk(self, size_bytes: int) -> None:
-        size = int.from_bytes(self._handle.read(size_bytes), "little")
-        self.append(Extent(self._file.location, self._handle.tell(), size))
-        self._handle.seek(size, os.SEEK_CUR)
 
-    def _refusal(self, what: str) -> InputError:
-        return self._file.error(
-            f"this pickle uses {what}, which is not allowed: only lists and arrays of protocol 3 "
-            "or later are read, so that no code runs; save the samples as .npy"
-        )
+def _screened(file: InputFile, handle: io.BufferedReader) -> Iterator[bytes]:
+    """The pickle's instructions, with a persistent ID in place of each dict and run of bytes."""
+    opcodes = pickletools.genops(handle)
+    for step in range(PICKLE_STEPS):
+        first = handle.tell()
+        if size_bytes := _SIZE_BYTES.get(handle.peek(1)[:1]):
+            size = int.from_bytes(handle.read(1 + size_bytes)[1:], "little")
+            yield pickle.PERSID + b"%d %d\n" % (handle.tell(), size)
+            handle.seek(size, os.SEEK_CUR)
+            continue
+        opcode, argument, _ = next(opcodes)
+        if opcode.name == "EMPTY_DICT":
+            yield pickle.PERSID + b"dict\n"
+        elif opcode.name == "LONG_BINPUT" and int(argument or 0) > step:
+            raise ValueError("a memo that would take gigabytes")
+        elif _ALLOWED_INSTRUCTIONS.fullmatch(opcode.name):
+            size = handle.tell() - first
+            handle.seek(first)
+            yield handle.read(size)
+        elif opcode.name != "FRAME":  # its length no longer holds, and nothing needs it
+            raise _refusal(file, f"the instruction {opcode.name}")
+        if opcode.name == "STOP":
+            return
+    raise file.error(f"over the limit of {PICKLE_STEPS:,} pickled items; split it")
+
+
+def _refusal(file: InputFile, what: str) -> InputError:
+    return file.error(
+        f"this pickle uses {what}, which is not allowed: only lists and arrays of protocol 3 "
+        "or later are read, so that no code runs; save the samples as .npy"
+    )

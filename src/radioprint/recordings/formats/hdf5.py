@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.recordings.containers import Member, Members, check_depth
+from radioprint.recordings.containers import Member, Members, check_depth, text_member
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.limits import LOADED_BYTES
 from radioprint.recordings.stored import Extent, FileArray, Index, Stored
@@ -99,12 +99,23 @@ class _Walk:
         check_members(self.file, self.count)
 
     def _member(self, dataset: h5py.Dataset, name: str) -> Member | None:
-        if dataset.shape is None or (self.from_matlab and not _is_matlab_numbers(dataset)):
+        if dataset.shape is None or "MATLAB_empty" in dataset.attrs:
+            return None
+        if h5py.check_string_dtype(dataset.dtype):
+            return Member(dataset.shape, dataset.dtype, partial(self._text, dataset, name))
+        kind = dataset.attrs.get("MATLAB_class") if self.from_matlab else None
+        if kind in (b"char", "char") and dataset.ndim == 2:
+            return text_member(lambda: self._text(dataset, name).T, dataset.shape[1])
+        if kind in (b"char", "char", b"logical"):  # MATLAB keeps these as integers too
             return None
         view = self._viewed(_LibraryArray(self.file.location, name, dataset.shape, dataset.dtype))
         if view.dtype.kind not in "cfiu":
             return None
         return Member(view.shape, view.dtype, partial(self._open, dataset.ref, dataset.file, name))
+
+    def _text(self, dataset: h5py.Dataset, name: str) -> np.ndarray:
+        _check_size(self.file, dataset, name)
+        return np.asarray(dataset[()])
 
     def _open(self, reference: h5py.Reference, root: h5py.File, name: str) -> Stored:
         return self._viewed(_stored(self.file, root[reference], name))
@@ -121,12 +132,6 @@ class _Walk:
 
 def _holds_references(item: h5py.HLObject) -> bool:
     return isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype) is h5py.Reference
-
-
-def _is_matlab_numbers(dataset: h5py.Dataset) -> bool:
-    """MATLAB also keeps text, truth values and the shape of an empty array as integers."""
-    kind = dataset.attrs.get("MATLAB_class")
-    return kind not in (b"char", b"logical", "char") and "MATLAB_empty" not in dataset.attrs
 
 
 def _stored(file: InputFile, dataset: h5py.Dataset, name: str) -> Stored:

@@ -9,11 +9,12 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from radioprint.recordings.containers import Member, Members, check_depth
+from radioprint.recordings.containers import Member, Members, check_depth, text_member
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.stored import Extent, FileArray, Stored
 from radioprint.recordings.unpacking import BLOCK_BYTES, check_members, unpack
@@ -23,7 +24,8 @@ _HEADER_BYTES = 128
 _BYTE_ORDERS = {b"\x00\x01IM": "<", b"\x01\x00MI": ">"}
 _VERSION_7_3 = b"\x00\x02IM"
 _MATRIX, _COMPRESSED = 14, 15
-_CELL, _STRUCT = 1, 2
+_CELL, _STRUCT, _CHAR = 1, 2, 4
+_ENCODINGS = {2: "latin-1", 4: "utf-16", 16: "utf-8", 17: "utf-16", 18: "utf-32"}
 _LOGICAL, _COMPLEX = 0x200, 0x800
 _STORAGE = {
     1: "i1",
@@ -110,10 +112,14 @@ class _Index:
             return
         parts = self._elements(element.body)
         (flags,) = struct.unpack_from(self.order + "I", next(parts).read())
-        if flags & 0xFF not in (_CELL, _STRUCT, *_CLASSES) or flags & _LOGICAL:
+        if flags & 0xFF not in (_CELL, _STRUCT, _CHAR, *_CLASSES) or flags & _LOGICAL:
             return
         shape = tuple(np.frombuffer(next(parts).read(), self.order + "i4")[:32].tolist())
         name = _text(next(parts).read()) or path
+        if flags & 0xFF == _CHAR:
+            if math.prod(shape):
+                yield name, text_member(partial(self._characters, next(parts), shape), shape[0])
+            return
         if flags & 0xFF in _CLASSES:
             if name:  # the one without a name is MATLAB's own workspace
                 yield name, Member.of(self._numbers(parts, shape, flags))
@@ -128,6 +134,13 @@ class _Index:
         (width,) = struct.unpack(self.order + "I", next(parts).read())
         names = next(parts).read()
         return [_text(names[start : start + width]) for start in range(0, len(names), width or 1)]
+
+    def _characters(self, element: _Element, shape: tuple[int, ...]) -> np.ndarray:
+        encoding = _ENCODINGS[element.kind]
+        if encoding in ("utf-16", "utf-32"):
+            encoding += "-le" if self.order == "<" else "-be"
+        units = element.body.read().decode(encoding, "replace").encode("utf-16-le")
+        return np.frombuffer(units, "<u2").reshape(shape[0], -1, order="F")
 
     def _numbers(self, parts: Iterator[_Element], shape: tuple[int, ...], flags: int) -> Stored:
         def component() -> Stored:

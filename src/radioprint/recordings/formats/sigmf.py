@@ -9,13 +9,18 @@ from radioprint.recordings.recording import Recording
 
 def read_meta(file: InputFile) -> list[Recording]:
     """Read the recording that a ``.sigmf-meta`` describes."""
+    if not file.extent.size:
+        raise file.empty("it is empty; give the data file, with --dtype and --rate")
     return _read_pair(file, shown=file.shown)
 
 
 def read_data(file: InputFile) -> list[Recording]:
     """Read a ``.sigmf-data`` through its metadata, or without any if ``--dtype`` is given."""
     name = other_half(file.name)
-    if file.options.sample_type and not file.path.with_name(name).exists():
+    meta = file.path.with_name(name)
+    if not meta.exists() or not meta.stat().st_size:  # recorders write it when they stop
+        if not file.options.sample_type:
+            raise file.error(f"{name} is missing or empty; put it beside it, or give --dtype")
         return read_raw(file)
     return _read_pair(file.companion(name), shown=file.shown)
 
@@ -47,7 +52,8 @@ def _read_pair(file: InputFile, shown: str) -> list[Recording]:
     metadata = read_json(file)
     overall = metadata.object("global")
     dataset = overall.text("core:dataset")
-    if overall.values.get("core:metadata_only") is True:
-        raise file.error("it is marked core:metadata_only; give a recording that has samples")
+    has_data = file.path.with_name(other_half(file.name)).exists()
+    if overall.values.get("core:metadata_only") is True and not (dataset or has_data):
+        raise file.empty("it is marked core:metadata_only; give a recording that has samples")
     data = file.named_companion(dataset) if dataset else file.companion(other_half(file.name))
     return recordings_of(metadata, data.extent, shown)

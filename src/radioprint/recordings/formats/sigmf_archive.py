@@ -5,6 +5,8 @@ import lzma
 import posixpath
 import tarfile
 import zipfile
+from collections.abc import Iterator
+from functools import partial
 
 from radioprint.recordings.file_names import natural_order
 from radioprint.recordings.formats.sigmf import other_half
@@ -14,7 +16,7 @@ from radioprint.recordings.json_file import read_json
 from radioprint.recordings.recording import Recording
 from radioprint.recordings.stored import Extent
 from radioprint.recordings.unpacking import (
-    blocks_of,
+    BLOCK_BYTES,
     check_members,
     unpack,
     zip_extent,
@@ -58,13 +60,24 @@ def _tar_contents(file: InputFile) -> dict[str, Extent]:
     tar = file.extent
     if file.suffix != "sigmf":
         with (gzip.open if file.suffix == "gz" else lzma.open)(file.location) as stream:
-            tar = unpack(file, blocks_of(stream))
+            tar = unpack(file, _until_cut(file, stream))
     members = {}
     with tarfile.open(tar.location, "r:") as archive:
         for count, entry in enumerate(archive, 1):
             check_members(file, count)
             if entry.isfile() and not entry.issparse():
-                if not 0 <= entry.size <= tar.size - entry.offset_data:
+                size = min(entry.size, tar.size - entry.offset_data)
+                if size < 0 or (size < entry.size and not any(map(_is_metadata, members))):
                     raise EOFError(f"{entry.name} is incomplete")
-                members[entry.name] = Extent(tar.location, entry.offset_data, entry.size)
+                members[entry.name] = Extent(tar.location, entry.offset_data, size)
+                if size < entry.size:
+                    file.note_interrupted(f"{entry.name[:80]} is incomplete")
+                    break
     return members
+
+
+def _until_cut(file: InputFile, stream: gzip.GzipFile | lzma.LZMAFile) -> Iterator[bytes]:
+    try:
+        yield from iter(partial(stream.read1, BLOCK_BYTES), b"")
+    except EOFError:
+        file.note_interrupted("its compressed data breaks off")

@@ -1,20 +1,24 @@
 """What SigMF metadata means: where each capture's samples lie, and its annotations."""
 
 from bisect import bisect_right
-from datetime import UTC, datetime
+from collections import Counter
+from itertools import accumulate
 from typing import NamedTuple
 
 from radioprint.errors import InputError
-from radioprint.recordings.interleaved import choose_channel, count_samples, interleaved
+from radioprint.recordings.interleaved import choose_channel, count_frames, interleaved
 from radioprint.recordings.json_file import Fields
 from radioprint.recordings.limits import CHANNELS
 from radioprint.recordings.recording import Annotation, Recording
 from radioprint.recordings.sample_types import SampleType, sample_type
 from radioprint.recordings.stored import Extent
 from radioprint.recordings.type_check import check_type
+from radioprint.text import utc_seconds
 
 OWN_FIELDS = ("label", "capture", "day", "receiver")
 """The fields of `Recording` that SigMF has no key for; they are kept under ``radioprint:``."""
+
+_REMARKS = frozenset({"core:comment", "core:description", "core:latitude", "core:geolocation"})
 
 
 class _Capture(NamedTuple):
@@ -77,8 +81,7 @@ def _utc_seconds(capture: Fields) -> float | None:
     if text is None:
         return None
     try:
-        moment = datetime.fromisoformat(text.strip().upper())
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return utc_seconds(text.strip().upper())
     except (ValueError, OverflowError):
         raise capture.file.error(
             f"core:datetime {text[:40]!r} is no ISO 8601 time; write it like 2024-01-31T12:00:00Z"
@@ -106,12 +109,17 @@ def _captures(
     if not listed or _start(listed[0]) > origin:  # samples ahead of the first capture
         listed.insert(0, Fields(file, {"core:sample_start": origin}))
     headers = [capture.count("core:header_bytes") or 0 for capture in listed]
-    trailing = metadata.object("global").count("core:trailing_bytes") or 0
-    total = count_samples(file, data.size - sum(headers) - trailing, kind, channels)
     starts = [_start(capture) - origin for capture in listed]
-    if starts[-1] > total:
-        raise _truncated(metadata, "a capture starts", starts[-1], total)
     width, skipped, captures = kind.bytes_per_sample * channels, data.offset, []
+    size = data.size - (metadata.object("global").count("core:trailing_bytes") or 0)
+    firsts = [
+        start * width + ahead for start, ahead in zip(starts, accumulate(headers), strict=True)
+    ]
+    if (kept := max(bisect_right(firsts, size), 1)) < len(listed):
+        file.note_interrupted(f"a capture starts at sample {starts[kept]}, past its data")
+        size = min(size, firsts[kept] - headers[kept])
+        listed, headers, starts = listed[:kept], headers[:kept], starts[:kept]
+    total = count_frames(file, size - sum(headers), width, kind.name)
     for fields, header, start, stop in zip(
         listed, headers, starts, [*starts[1:], total], strict=True
     ):
@@ -123,19 +131,36 @@ def _captures(
 
 
 def _annotations(metadata: Fields, captures: list[_Capture], origin: int) -> list[list[Annotation]]:
-    """The annotations of each capture. One that runs into the next capture is cut there."""
+    """The bursts that are marked in each capture, cut at its end.
+
+    Annotations that only mark an event or hold a remark are left out, since any that remain take
+    the place of a search.
+    """
     starts, total = [capture.start for capture in captures], captures[-1].stop
     found: list[list[Annotation]] = [[] for _ in captures]
-    for fields in metadata.objects("annotations"):
+    marks = metadata.objects("annotations")
+    open_ended = Counter(
+        bisect_right(starts, _start(each) - origin) - 1
+        for each in marks
+        if each.count("core:sample_count") is None and each.text("core:label")
+    )
+    last_end = 0
+    for fields in marks:
         start, length = _start(fields) - origin, fields.count("core:sample_count")
-        if start + (length or 0) > total:
-            raise _truncated(metadata, "an annotation ends", start + (length or 0), total)
+        last_end = max(last_end, start + (length or 0))
         place = bisect_right(starts, start) - 1
         capture = captures[place]
-        length = capture.stop - start if length is None else min(length, capture.stop - start)
-        if length:
-            label, band_hz = fields.text("core:label"), _band_hz(fields, capture.fields)
-            found[place].append(Annotation(start - capture.start, length, label, band_hz))
+        label, band_hz = fields.text("core:label"), _band_hz(fields, capture.fields)
+        if length is None:  # an event, unless it is the one label of a whole capture
+            is_whole = label and start == capture.start and open_ended[place] == 1
+            length = capture.stop - start if is_whole else 0
+        is_remark = not (label or band_hz) and not _REMARKS.isdisjoint(fields.values)
+        if length > 1 and not is_remark and start < capture.stop:
+            length = min(length, capture.stop - start)
+            time = fields.number("radioprint:time")
+            found[place].append(Annotation(start - capture.start, length, label, band_hz, time))
+    if last_end > total:
+        metadata.file.note_interrupted(f"an annotation ends at sample {last_end} of {total}")
     return found
 
 
@@ -150,10 +175,3 @@ def _band_hz(annotation: Fields, capture: Fields) -> tuple[float, float] | None:
     if abs(lower + upper) < centre_hz:
         centre_hz = 0.0
     return min(lower, upper) - centre_hz, max(lower, upper) - centre_hz
-
-
-def _truncated(metadata: Fields, what: str, index: int, total: int) -> InputError:
-    return metadata.file.error(
-        f"truncated: {what} at sample {index}, but the data holds {total}; "
-        "copy the data file again, or correct the metadata"
-    )

@@ -2,23 +2,26 @@
 
 libsndfile reads the format and decodes the samples. The chunks are located here, because it
 passes over the tuning in ``auxi`` and believes any data size: it finds no samples in an
-interrupted recording, loses 4 GiB where the size has wrapped, and reads a cut file in silence.
+interrupted recording, stops at a stale or wrapped size, and reads a cut file in silence.
 """
 
 import io
+import re
 import struct
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
 
+from radioprint.recordings.formats.raw import checked_samples
 from radioprint.recordings.input_file import InputFile
-from radioprint.recordings.interleaved import choose_channel
+from radioprint.recordings.interleaved import choose_channel, count_frames
 from radioprint.recordings.recording import Recording
-from radioprint.recordings.sample_types import SampleType
+from radioprint.recordings.sample_types import SampleType, sample_type
 from radioprint.recordings.samples import StoredSamples
 from radioprint.recordings.stored import Extent, FileArray, Index
+from radioprint.recordings.type_check import check_type
 
 _NUMBER_TYPES = {
     "PCM_U8": ("u", 8),
@@ -28,7 +31,8 @@ _NUMBER_TYPES = {
     "FLOAT": ("f", 32),
     "DOUBLE": ("f", 64),
 }
-_SIZE_NEVER_WRITTEN = (0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF)
+_CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
+_TAG_BYTES = 128
 _MOST_CHUNKS = 1000
 
 
@@ -66,22 +70,32 @@ def read_wav(file: InputFile) -> list[Recording]:
             "save it as two channels of PCM or float"
         )
     kind, bits = _NUMBER_TYPES[header.subtype]
-    frames = _frames(file, chunks[b"data"], channels * bits // 8)
+    data, declared = chunks[b"data"], file.options.sample_type
+    tuning: dict[str, Any] = {
+        "sample_rate_hz": float(header.samplerate),
+        "frequency_hz": _centre_hz(chunks.get(b"auxi")),
+    }
+    name = f"{'c' if is_iq else 'r'}{kind}{bits}"
+    if declared and declared.name != name and channels <= 2:
+        return [file.recording(checked_samples(file, declared, extent=data), **tuning)]
+    if bits != 24 and channels == 2:
+        check_type(file, data, sample_type(name))
+    frame_bytes = channels * bits // 8
+    count = count_frames(file, data.size, frame_bytes, name)
+    frames = FileArray.within(data, np.dtype(np.uint8), (count, frame_bytes))
     first = 2 * choose_channel(file, channels // 2 or 1)
-    count = frames.shape[0]
     stored = _Decoded(frames, header.subtype, channels, first, (count, min(channels, 2)))
     recording = file.recording(
         StoredSamples(stored, SampleType(stored.dtype, is_iq), (0, 1), (count,)),
-        sample_rate_hz=float(header.samplerate),
-        frequency_hz=_centre_hz(chunks.get(b"auxi")),
-        sample_type=f"{'c' if is_iq else 'r'}{kind}{bits}",
+        sample_type=name,
         rails=None if kind == "f" else (-1.0, float(np.float32(1 - 2.0 ** (1 - bits)))),
+        **tuning,
     )
     return [recording]
 
 
 def _chunks(file: InputFile, handle: BinaryIO) -> dict[bytes, Extent]:
-    """Where each chunk's body lies. The data's size is 0 if it runs to the end of the file."""
+    """Where each chunk's body really lies."""
     magic, form, large_size = struct.unpack("<4s4x4s16xQ", handle.read(36))
     if magic not in (b"RIFF", b"RF64") or form != b"WAVE":
         raise file.error("it has no WAV header; if it is raw IQ, name it for its type, as in .cs16")
@@ -95,33 +109,29 @@ def _chunks(file: InputFile, handle: BinaryIO) -> dict[bytes, Extent]:
         offset += 8
         if name == b"data" and name not in chunks:
             stated = large_size if magic == b"RF64" and size == 0xFFFFFFFF else size
-            size = _data_size(file, stated, end - offset)
+            size = _data_size(file, Extent(file.location, offset, stated))
         chunks.setdefault(name, Extent(file.location, offset, size))
-        if name == b"data" and not size:
-            break
         offset += size + size % 2
     if b"data" not in chunks:
         raise ValueError("no data chunk")
     return chunks
 
 
-def _data_size(file: InputFile, stated: int, available: int) -> int:
-    has_wrapped = available - stated >= 1 << 32
-    if has_wrapped or (stated > available and stated in _SIZE_NEVER_WRITTEN):
-        return 0
-    if stated > available:
-        raise file.error(f"truncated: it holds {available} of {stated} bytes; copy it again")
-    return stated
-
-
-def _frames(file: InputFile, data: Extent, frame_bytes: int) -> FileArray:
-    if data.size % frame_bytes:
-        raise file.error("truncated in mid-sample; copy or save it again")
-    count = (data.size or file.extent.size - data.offset) // frame_bytes
-    if not count:
-        raise file.error("it is empty, with no samples; record it again")
-    shape = count, frame_bytes
-    return FileArray(data.location, data.offset, np.dtype(np.uint8), shape, (frame_bytes, 1))
+def _data_size(file: InputFile, stated: Extent) -> int:
+    """The stated size, if the file ends there or goes on with a chunk or a tag; else the rest."""
+    available = file.extent.size - stated.offset
+    spare = available - stated.size - stated.size % 2
+    if spare > 0:
+        behind = Extent(file.location, file.extent.size - spare, 8).read()
+        fits = int.from_bytes(behind[4:], "little") <= spare - 8
+        is_tag = behind.startswith(b"ID3") or (behind.startswith(b"TAG") and spare == _TAG_BYTES)
+        if is_tag or (fits and _CHUNK_NAME.match(behind)):
+            return stated.size
+    elif stated.size <= available:
+        return stated.size
+    if available:
+        file.note_interrupted(f"its header states {stated.size} bytes, but it holds {available}")
+    return available
 
 
 def _centre_hz(auxi: Extent | None) -> float | None:

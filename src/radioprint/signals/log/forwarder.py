@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-from radioprint.signals.log.rows import BadCell, number, utc_seconds
+from radioprint.signals.log.rows import BadCell, moment, number
 
 NO_OFFSET = "the gateway gave no frequency offset (foff), as only an SX1302 or SX1303 does"
 
@@ -45,7 +45,7 @@ class Forwarder:
 
     def _moment(self, record: dict[str, Any]) -> tuple[float, float]:
         if record.get("time"):
-            return field(record, "time", utc_seconds), math.nan
+            return field(record, "time", moment), math.nan
         if record.get("tmms"):
             return _GPS_EPOCH + field(record, "tmms") / 1e3, math.nan
         if math.isnan(tmst := field(record, "tmst")):

@@ -1,6 +1,7 @@
 """The lines of a log as packets: CSV, JSON lines, or what a packet forwarder prints."""
 
 import csv
+import json
 import math
 import re
 from collections.abc import Callable, Iterator
@@ -8,11 +9,9 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-import orjson
-
 from radioprint.errors import InputError
 from radioprint.signals.log.forwarder import Forwarder, field
-from radioprint.signals.log.rows import COLUMNS, REQUIRED, BadCell, text, utc_seconds
+from radioprint.signals.log.rows import COLUMNS, REQUIRED, BadCell, moment, text
 from radioprint.text import printable
 
 Packet = tuple[Any, ...]
@@ -117,11 +116,11 @@ class Parser:
             self._row += 1
             try:
                 yield from self._line_packets(line.lstrip("\ufeff"))
-            except orjson.JSONDecodeError:
+            except (json.JSONDecodeError, RecursionError):
                 self._complain(
                     self._error("it is not JSON; write one whole record a line", ShortRow)
                 )
-            except BadCell as error:
+            except ValueError as error:
                 self._complain(self._error(str(error)))
 
     def _line_packets(self, line: str) -> Iterator[Packet]:
@@ -131,7 +130,7 @@ class Parser:
             return
         if start := found.start() if found else 0:
             self._note_date(line[:start])
-        parsed = orjson.loads(line[start:])
+        parsed = json.loads(line[start:])
         for record in parsed if isinstance(parsed, list) else [parsed]:
             if not isinstance(record, dict):
                 raise BadCell(f"it is no record; {_NEEDS}")
@@ -152,7 +151,7 @@ class Parser:
     def _note_date(self, line: str) -> None:
         if date := _DATE.search(line):
             with suppress(BadCell):
-                self._forwarder.latest_date = utc_seconds(date[0])
+                self._forwarder.latest_date = moment(date[0])
 
     def _error(self, cause: str, kind: type[InputError] = InputError) -> InputError:
         return kind(printable(f"{self._name}, row {self._row}: {cause}"))

@@ -2,22 +2,22 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from radioprint.table import Table, object_column
-from radioprint.text import device_name
+from radioprint.text import device_name, utc_seconds
 from radioprint.units import RADIO_HZ
 
 REQUIRED = ("time", "claimed", "cfo_hz")
 
 _BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
-_GROUPED = re.compile(r"[+-]?\d{1,3}([,. '\u2019\u00a0\u202f])\d{3}(?:\1\d{3})*(?!\1)([.,]\d+)?")
+_GROUPED = re.compile(r"[+-]?\d{1,3}([,. '\u2019])\d{3}(?:\1\d{3})*(?!\1)([.,]\d+)?")
 _DATE = re.compile(r"(\d{1,4})([./-])(\d\d?)\2(\d{1,4}),?[ t](\d\d?)(:.*?) ?(am|pm)?")
 _UNIX_SECONDS = (1e8, 1e10)  # 1973 to 2286
 
@@ -68,12 +68,12 @@ def text(cell: Any) -> str | None:
 
 def number(cell: Any) -> float:
     """A finite number with either decimal mark, or NaN for a blank."""
-    if type(cell) in (int, float):
+    if type(cell) in (int, float) and abs(cell) < 1e300:
         return float(cell)
     return _written_number("" if cell is None else str(cell))
 
 
-def utc_seconds(cell: Any) -> float:
+def moment(cell: Any) -> float:
     """ISO 8601, a date whose order is not in doubt, or Unix time. No zone means UTC."""
     written = str(cell).strip()
     if written[4:5] == "-" or written[8:9] == "T":
@@ -108,7 +108,7 @@ def _spreading_factor(cell: Any) -> float:
 
 
 COLUMNS: dict[str, Callable[[Any], Any]] = {
-    "time": utc_seconds,
+    "time": moment,
     "claimed": text,
     "cfo_hz": _offset_hz,
     "channel_hz": _channel_hz,
@@ -133,7 +133,7 @@ def table_of(packets: Sequence[Sequence[Any]], first_index: int = 0) -> Rows:
 
 @lru_cache(1 << 14)
 def _written_number(written: str) -> float:
-    digits = written.strip().replace("\u2212", "-")
+    digits = unicodedata.normalize("NFKC", written).strip().replace("\u2212", "-")
     if digits.lower() in _BLANKS:
         return math.nan
     if grouped := _GROUPED.fullmatch(digits):
@@ -153,8 +153,7 @@ def _written_number(written: str) -> float:
 def _timestamp(iso: str) -> float:
     if len(iso) <= len("2024-01-31"):
         raise BadCell("has no time of day; write it like 2024-01-31T12:00:00Z")
-    moment = datetime.fromisoformat(iso)
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return utc_seconds(iso)
 
 
 def _other_time(written: str) -> float:
@@ -171,5 +170,5 @@ def _other_time(written: str) -> float:
             raise BadCell("may have its day or its month first; write it like 2024-01-31 12:00:00")
         year, day = day, year
     hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-    rest, leaps = re.subn(r"^:59:60", ":59:59", rest.upper().replace(" ", ""))
-    return _timestamp(f"{year}-{month:0>2}-{day:0>2}T{hours:02}{rest}") + leaps
+    clock = f"{hours:02}{rest}".upper().replace(" ", "")
+    return utc_seconds(f"{year}-{month:0>2}-{day:0>2}T{clock}")

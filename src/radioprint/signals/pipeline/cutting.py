@@ -1,5 +1,6 @@
 """Which parts of a recording are bursts already, and which must be searched."""
 
+import logging
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,12 +10,16 @@ import numpy as np
 from radioprint.recordings import Annotation, Recording
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd, Tuning
+from radioprint.signals.pipeline.measuring import measure_cuts
 from radioprint.signals.pipeline.scanner import scan
 from radioprint.signals.pipeline.screening import blank_damage, faults
+
+logger = logging.getLogger(__name__)
 
 BATCH_SAMPLES = 1 << 20
 BATCH_BURSTS = 2048
 
+_MARKS_TRIED = 16
 _PLAIN_ROW = 1 << 15  # a lone row of no more samples is taken for one burst without a look
 _WORTH_SKIPPING = 1 << 14  # samples between two annotations that cost more than a second read
 
@@ -27,6 +32,7 @@ class Cuts:
     iq: np.ndarray | list[np.ndarray]
     starts: Sequence[int]
     labels: Sequence[str | None]
+    times: Sequence[float | None] = ()
 
     @property
     def size(self) -> int:
@@ -61,7 +67,9 @@ def parts_of(recording: Recording, front_end: FrontEnd, tuning: Tuning) -> Itera
     count, *width = recording.samples.shape
     if width:
         yield from _rows(recording)
-    elif marked := _within(recording.annotations, count):
+    elif (marked := _within(recording.annotations, count)) and not _are_events(
+        recording, marked, front_end, tuning
+    ):
         yield from _annotated(recording, marked, front_end, tuning)
     else:
         yield _whole(recording, front_end, tuning)
@@ -85,9 +93,11 @@ def cut_out(
 def _rows(recording: Recording) -> Iterator[Cuts]:
     count, width = recording.samples.shape
     step = min(max(BATCH_SAMPLES // max(width, 1), 1), BATCH_BURSTS)
+    named = recording.per_row.get("label")
     for first in range(0, count, step):
         rows = recording.samples[first : first + step]
-        yield Cuts(recording, rows, range(first, first + len(rows)), [None] * len(rows))
+        labels = [None] * len(rows) if named is None else named[first : first + step].tolist()
+        yield Cuts(recording, rows, range(first, first + len(rows)), labels)
 
 
 def _whole(recording: Recording, front_end: FrontEnd, tuning: Tuning) -> Cuts | Stretch:
@@ -116,6 +126,26 @@ def _within(annotations: Sequence[Annotation], count: int) -> list[Annotation]:
         if 0 <= each.start < count and each.length > 0
     )
     return sorted(fitted, key=lambda each: each.start)
+
+
+def _are_events(
+    recording: Recording, marked: list[Annotation], front_end: FrontEnd, tuning: Tuning
+) -> bool:
+    """Whether short annotations mark a small part of a recording, and no burst among it."""
+    lengths = [each.length for each in marked]
+    if 4 * sum(lengths) > recording.sample_count or max(lengths) > front_end.longest_cut(tuning):
+        return False
+    for each in marked[:: -(-len(marked) // _MARKS_TRIED)]:
+        if measure_cuts(
+            _read_run(recording, [each], front_end, tuning).iq, front_end, tuning
+        ).usable[0]:
+            return False
+    logger.info(
+        "the annotations of %s mark no usable burst, so all of it is searched",
+        recording.file,
+        extra={"once": "events"},
+    )
+    return True
 
 
 def _annotated(
@@ -178,4 +208,5 @@ def _read_run(
         if each.band_hz and not faults(cut[None])[0]:
             cut = front_end.isolate(cut, each.band_hz, tuning)
         cuts.append(cut)
-    return Cuts(recording, cuts, [each.start for each in run], [each.label for each in run])
+    starts, labels, times = zip(*((each.start, each.label, each.time) for each in run), strict=True)
+    return Cuts(recording, cuts, starts, labels, times)

@@ -21,16 +21,17 @@ class Run:
     capture: str
     labels: Sequence[str | None]
     """One a burst, from the annotations."""
+    times: Sequence[float | None] = ()
+    """Likewise, if any: they beat the times that counting samples gives."""
 
 
 def capture_of(recording: Recording, *, single_burst: bool) -> str:
-    """Name the sitting: a file of many bursts, or the folder of files that hold one each."""
+    """A file of many bursts, or the folder of files that hold one each; by day and receiver."""
     if recording.capture:
         return recording.capture
-    in_memory = recording.file == Recording.file
-    if in_memory or not single_burst:
-        return recording.file
-    return str(PurePath(recording.file).parent)
+    is_own = recording.file == Recording.file or not single_burst
+    place = recording.file if is_own else str(PurePath(recording.file).parent)
+    return ":".join(filter(None, [place, recording.day, recording.receiver]))
 
 
 def located(bursts: Bursts, sources: Sequence[Run], samples: np.ndarray | None = None) -> Bursts:
@@ -52,12 +53,18 @@ def located(bursts: Bursts, sources: Sequence[Run], samples: np.ndarray | None =
     timed = spread([len(each.samples.shape) == 1 for each in recordings], bool)
     elapsed_s = timed * bursts.start / spread([each.sample_rate_hz for each in sources], float)
     start_time = [np.nan if each.start_time is None else each.start_time for each in recordings]
+    time = spread(start_time, float) + elapsed_s
+    if any(any(source.times) for source in sources):
+        stated = [t for each in sources for t in each.times or [None] * len(each.labels)]
+        marked = np.array(stated, float)
+        elapsed_s = np.where(np.isnan(marked - time), elapsed_s, elapsed_s + marked - time)
+        time = np.where(np.isnan(marked), time, marked)
     origin = Origin(
         recording=spread(recordings),
         file=spread([each.file for each in recordings]),
         capture=spread([source.capture for source in sources]),
         label=np.where(labels.astype(bool), labels, bursts.claimed),
-        time=spread(start_time, float) + elapsed_s,
+        time=time,
         elapsed_s=np.where(timed, elapsed_s, np.nan),
         receiver=spread([each.receiver for each in recordings]),
         samples=np.full(len(bursts), None) if samples is None else samples,
@@ -65,6 +72,23 @@ def located(bursts: Bursts, sources: Sequence[Run], samples: np.ndarray | None =
     )
     start = bursts.start + spread([each.first_index for each in recordings], np.int64)
     for recording, count, stop in zip(recordings, counts, accumulate(counts), strict=True):
-        if recording.file_rows is not None:
-            start[stop - count : stop] = recording.file_rows[bursts.start[stop - count : stop]]
+        if recording.per_row.keys() - {"label"}:
+            rows = slice(stop - count, stop)
+            own = _of_rows(recording, bursts.start[rows])
+            origin.recording[rows] = object_column(own)
+            origin.capture[rows] = [capture_of(each, single_burst=False) for each in own]
+            origin.receiver[rows] = [each.receiver for each in own]
     return replace(bursts, start=start, located=origin)
+
+
+def _of_rows(recording: Recording, rows: np.ndarray) -> list[Recording]:
+    """For each row, the recording with that row's day and receiver."""
+    days, receivers = (
+        recording.per_row[fact][rows] if fact in recording.per_row else [shared] * len(rows)
+        for fact, shared in (("day", recording.day), ("receiver", recording.receiver))
+    )
+    keys = list(zip(days, receivers, strict=True))
+    alike = {
+        key: replace(recording, day=key[0], receiver=key[1], capture=None) for key in set(keys)
+    }
+    return [alike[key] for key in keys]

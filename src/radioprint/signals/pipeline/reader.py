@@ -12,9 +12,10 @@ import numpy as np
 
 from radioprint import progress
 from radioprint.errors import InputError
-from radioprint.recordings import Recording
+from radioprint.recordings import Recording, swapped
 from radioprint.signals.bursts import Bursts
-from radioprint.signals.front_end import FrontEnd, Tuning
+from radioprint.signals.front_end import SWAPPED_IQ, FrontEnd, Tuning
+from radioprint.signals.guessing import recognises
 from radioprint.signals.pipeline.cutting import (
     BATCH_BURSTS,
     BATCH_SAMPLES,
@@ -29,7 +30,14 @@ from radioprint.signals.pipeline.origin import Run, capture_of, located
 from radioprint.signals.pipeline.read_ahead import Step, run_ahead
 from radioprint.signals.pipeline.scanner import Scanner
 from radioprint.signals.pipeline.screening import ClippingWatch, require_short_rows, require_signal
-from radioprint.signals.settings import files_of, naming, note_assumed_rate, require_kind, tuning_of
+from radioprint.signals.settings import (
+    examples_of,
+    files_of,
+    naming,
+    note_assumed_rate,
+    require_kind,
+    tuning_of,
+)
 from radioprint.table import object_column
 from radioprint.units import format_hertz
 
@@ -87,8 +95,29 @@ def _measured(
     note_assumed_rate(recordings, front_end)
     reader = _Reader(recordings, front_end, with_samples, clipping)
     samples = sum(each.sample_count for each in recordings)
+    usable = mirrored = 0
     with progress.task("Measuring bursts", samples) as advance:
-        yield from _in_batches(run_ahead(reader.steps()), advance)
+        for bursts in _in_batches(run_ahead(reader.steps()), advance):
+            usable += np.count_nonzero(bursts.usable)
+            mirrored += np.count_nonzero(bursts.skipped == SWAPPED_IQ)
+            yield bursts
+    if mirrored > usable or (not usable and _is_found_in_mirror(recordings, front_end)):
+        warn_of_swap(files_of(recordings))
+
+
+def warn_of_swap(where: str) -> None:
+    """Say, once a command, that the input is its signal's mirror image."""
+    logger.warning(
+        "%s in %s; pass --swap-iq, or leave it out if you did",
+        SWAPPED_IQ,
+        where,
+        extra={"once": "swap"},
+    )
+
+
+def _is_found_in_mirror(recordings: list[Recording], front_end: FrontEnd) -> bool:
+    examples = list(map(swapped, examples_of(recordings, recordings[0].sample_rate_hz)))
+    return recognises(front_end, examples, tuning_of(recordings[0], front_end))
 
 
 class _Reader:
@@ -156,8 +185,8 @@ class _Reader:
         count, *width = recording.samples.shape
         single = count == 1 if width else len(recording.annotations) <= 1
         capture = self._capture(recording, single)
-        self._clipping.check(np.concatenate(cuts.iq[:64]), recording.file, capture)
-        return Run(recording, tuning.sample_rate_hz, capture, cuts.labels)
+        self._clipping.check(np.concatenate(cuts.iq[:64]), recording.file)
+        return Run(recording, tuning.sample_rate_hz, capture, cuts.labels, cuts.times)
 
     def _capture(self, recording: Recording, single: bool) -> str:
         return capture_of(recording, single_burst=single and self._per_file[recording.file] == 1)
@@ -183,7 +212,7 @@ class _Reader:
         for first in range(stretch.first, stretch.stop, BATCH_SAMPLES):
             stop = min(first + BATCH_SAMPLES, stretch.stop)
             iq = recording.samples[first:stop]
-            self._clipping.check(iq, recording.file, recording.file)
+            self._clipping.check(iq, recording.file)
             finish = partial(self._locate, stretch, tuning)
             yield Step(partial(search, iq, stop == stretch.stop), len(iq), True, finish)
 

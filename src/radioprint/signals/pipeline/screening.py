@@ -74,41 +74,58 @@ def require_signal(recordings: Sequence[Recording]) -> None:
 
 
 def clipped_share(iq: np.ndarray) -> float:
-    """The share of strong I and Q values that sit on a rail, around the highest one."""
+    """The share of strong I and Q values that sit on a rail, around the strongest one."""
     values = np.ascontiguousarray(iq).reshape(-1).view(np.float32)
     if not len(values):
         return 0.0
-    peak = int(values.argmax())
+    peak = int(max(values.argmax(), values.argmin(), key=lambda index: abs(values[index])))
     values = values[max(peak - 1024, 0) : peak + 1024]
-    high, low = values.max(), values.min()
-    on_rail = np.count_nonzero((values == high) | (values == low))
-    # Faint noise from a coarse converter has few levels, and is often on the outer ones.
-    if on_rail < 16 or len(np.unique(values)) < 12:
+    extremes = values.min(), values.max()
+    if sum(np.count_nonzero(values == each) for each in extremes) < 16:
         return 0.0
-    return on_rail / max(np.count_nonzero(np.abs(values) > max(high, -low) / 2), on_rail)
+    steps = np.diff(np.unique(values))
+    rails = [each for each in extremes if len(steps) and _is_rail(each, values, steps.min())]
+    on_rail = np.count_nonzero(np.isin(values, rails))
+    strong = np.count_nonzero(np.abs(values) > np.abs(extremes).max() / 2)
+    return on_rail / max(strong, on_rail, 1)
+
+
+def _is_rail(extreme: float, values: np.ndarray, step: float) -> bool:
+    """Full scale is one. Any other lies many steps from zero, and holds a pile of values.
+
+    A faint signal in few bits is often on its outermost level too, but that lies near zero; a
+    steady carrier lingers at its peaks, but as much just inside them.
+    """
+    if 0.99 <= abs(extreme) <= 1:
+        return True
+    distance = np.abs(values - extreme)
+    just_inside = np.count_nonzero(
+        (distance > 0) & (distance <= max(1.5 * step, abs(extreme) / 100))
+    )
+    return abs(extreme) > 100 * step and np.count_nonzero(distance == 0) > 3 * just_inside
 
 
 class ClippingWatch:
-    """Keeps each file's worst `clipped_share`, and warns of heavy clipping once a capture."""
+    """Keeps each file's worst `clipped_share`, and warns of heavy clipping once."""
 
     def __init__(self) -> None:
         self.shares: dict[str, float] = defaultdict(float)
-        self._warned: set[str] = set()
+        self._has_warned = False
 
-    def check(self, iq: np.ndarray, file: str, capture: str) -> None:
+    def check(self, iq: np.ndarray, file: str) -> None:
         """Look at some more samples of a file."""
         share = clipped_share(iq)
         if share > 0:
             self.shares[file] = max(self.shares[file], share)
-        if share < HEAVY_CLIPPING or capture in self._warned:
-            return
-        self._warned.add(capture)
-        logger.warning(
-            "%s is heavily clipped (%.0f%% of its strongest samples), which distorts "
-            "fingerprints; lower the receiver's gain",
-            file,
-            100 * share,
-        )
+        if share >= HEAVY_CLIPPING and not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                "%s is heavily clipped (%.0f%% of its strongest samples), so less can be measured; "
+                "lower the receiver's gain (`radioprint inspect` gives each file's share)",
+                file,
+                100 * share,
+                extra={"once": "clipping"},
+            )
 
 
 def _is_finite(iq: np.ndarray) -> np.ndarray:
