@@ -60,12 +60,13 @@ def oracle(stem, iq):
     ],
 )
 @pytest.mark.parametrize("stored_as", [np.complex128, np.complex64])
-def test_oracle(tmp_path, name, label, stored_as):
+def test_oracle(tmp_path, name, label, stored_as, caplog):
     data = oracle(tmp_path / name, noise(500).astype(stored_as))
     for recording in (one(tmp_path), one(data)):
         assert facts(recording) == (label, "run2", None, 5e6)
         np.testing.assert_array_equal(recording.samples[:], noise(500))
-    assert "truncated" in refusal(oracle(tmp_path / name, noise(499).astype(stored_as)))
+    assert one(oracle(tmp_path / name, noise(499).astype(stored_as))).samples.shape == (499,)
+    assert "499 of 500 samples" in caplog.text
 
 
 def test_powder(tmp_path, caplog):
@@ -127,13 +128,10 @@ def test_liu(tmp_path, write, vector, name, rate_hz):
         "msgIdLst": np.arange(5.0)[:, None],
         "payloadMatrix": np.zeros(5 * 112),
     }
-    found = read(write(tmp_path / name, arrays))
-    for recording, label, rows in zip(
-        found, ("A1B2C3", "004D20"), ([0, 2, 3], [1, 4]), strict=True
-    ):
-        assert facts(recording) == (label, None, None, rate_hz)
-        assert recording.file_rows.tolist() == rows
-        np.testing.assert_array_equal(recording.samples[:], iq[rows])
+    recording = one(write(tmp_path / name, arrays))
+    assert recording.per_row["label"].tolist() == ["A1B2C3", "004D20", "A1B2C3", "A1B2C3", "004D20"]
+    assert recording.sample_rate_hz == rate_hz
+    np.testing.assert_array_equal(recording.samples[:], iq)
     arrays["icaoLst"] = arrays["icaoLst"][:3]
     assert "not 3 messages" in refusal(write(tmp_path / name, arrays))
 
@@ -146,7 +144,7 @@ def test_shen(tmp_path, name, length):
         "label": np.array([[41.0, 41, 41, 42]]),
         "CFO": np.zeros((1, 4)),
     }
-    first, second = read(hdf5(tmp_path / name, arrays))
-    assert (facts(first), second.label, second.first_index) == (("41", None, None, 1e6), "42", 3)
-    np.testing.assert_array_equal(first.samples[1:], iq[1:3])
-    np.testing.assert_array_equal(second.samples[:], iq[3:])
+    recording = one(hdf5(tmp_path / name, arrays))
+    assert recording.per_row["label"].tolist() == ["41", "41", "41", "42"]
+    assert recording.sample_rate_hz == 1e6
+    np.testing.assert_array_equal(recording.samples[1:], iq[1:])

@@ -66,14 +66,25 @@ def test_no_file_stays_open(tmp_path):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-@pytest.mark.parametrize("kept", [0, 0.2])
-def test_an_empty_or_cut_file_is_refused_by_name(tmp_path, name, kept):
+def test_an_empty_file_is_refused_by_name(tmp_path, name):
     path = FORMATS[name](tmp_path, noise(3001))
+    os.truncate(path.with_suffix(".sigmf-data") if name == "sigmf" else path, 0)
+    assert path.name in refusal(path) and "empty" in refusal(path)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_cut_file_is_read_to_its_real_end_or_named_as_truncated(tmp_path, name, caplog):
+    iq = noise(30_001)
+    path = FORMATS[name](tmp_path, iq)
     cut = path.with_suffix(".sigmf-data") if name == "sigmf" else path
-    os.truncate(cut, kept and int(cut.stat().st_size * kept) | 1)
-    message = refusal(path)
-    assert path.name in message
-    assert ("truncated" if kept else "empty") in message
+    os.truncate(cut, cut.stat().st_size // 2 | 1)
+    if re.search("npz|mat|hdf5|zip|planes", name):  # their index or their Q is gone
+        assert path.name in refusal(path) and "truncated" in refusal(path)
+        return
+    samples = one(path).samples[:]
+    assert len(samples) > 0.45 * len(iq)
+    np.testing.assert_array_equal(samples, iq[: len(samples)])
+    assert path.name in caplog.text and "interrupted" in caplog.text
 
 
 # The HDF5 library parses its own files, and is not this package's to fuzz.

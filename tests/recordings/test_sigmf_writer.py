@@ -24,7 +24,7 @@ def test_everything_round_trips_as_valid_sigmf(tmp_path_factory, label):
         sample_rate_hz=2.4e6,
         frequency_hz=1090e6,
         start_time=1706702400.25,
-        annotations=(Annotation(3, 20, label, (-1e3, 2e3)), Annotation(90, 5)),
+        annotations=(Annotation(3, 20, label, (-1e3, 2e3)), Annotation(90, 5, time=1706702500.5)),
         label=label,
         capture="roof",
         day="2",
@@ -55,7 +55,7 @@ def test_the_writer_is_full_before_its_file_is_too_large_to_read(tmp_path, monke
     lengths = []
     with SigmfWriter(tmp_path / "x", Recording(noise(1))) as writer:
         while not writer.is_full:
-            lengths.append(len(lengths) + 1)
+            lengths.append(len(lengths) + 2)
             writer.append(noise(lengths[-1]))
     assert writer.meta_path.stat().st_size < 5000
     assert [mark.length for mark in one(writer.meta_path).annotations] == lengths

@@ -61,7 +61,7 @@ def test_pickles_hold_numbers_only(tmp_path):
     ("body", "cause"),
     [
         (b"})" + b"\x85" * 300_000 + b"Ns", "WiSig's"),  # a key nested too deeply to hash
-        (b"Nr\xff\xff\xff\x7f", "WiSig's"),  # a memo slot that would take gigabytes
+        (b"Nr\xff\xff\xff\x7f", "memo"),  # a memo slot that would take gigabytes
         (b"\x8f", "the instruction EMPTY_SET"),
         (b"N" * 400_000, "pickled items"),
     ],

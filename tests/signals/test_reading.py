@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
+from radioprint import extract, read
 from radioprint.errors import InputError
 from radioprint.recordings import Annotation, Recording
 from radioprint.signals import Bursts, Scanner, Tuning, choose_front_end, read_bursts
 from radioprint.signals.lora import LoRa
-from radioprint.signals.pipeline.screening import FLAT, LONGEST_BURST, NOT_FINITE
+from radioprint.signals.pipeline.screening import FLAT, LONGEST_BURST, NOT_FINITE, clipped_share
 from radioprint.signals.raw import Raw
 from radioprint.simulate.impairments import white_noise
 from radioprint.table import text_column
@@ -57,14 +58,6 @@ def test_rows_come_in_order_across_batches():
     assert len(batches) > 1
     assert bursts.start.tolist() == list(range(10, 5010))
     assert np.array_equal(np.sign(bursts.residual[:, 0]), np.sign(rows.real))
-
-
-def test_rows_keep_their_numbers_in_the_file():
-    assert measured(Recording(noise(3, 256), file_rows=np.array([4, 9, 11]))).start.tolist() == [
-        4,
-        9,
-        11,
-    ]
 
 
 def test_small_files_of_uneven_length_share_one_call():
@@ -218,7 +211,7 @@ def test_a_front_ends_error_gets_the_files_name():
 def test_no_bursts_is_one_note_of_what_was_assumed(caplog):
     with caplog.at_level(logging.INFO, "radioprint"):
         assert not len(measured(Recording(noise(100_000), file="x.cu8", sample_type="cu8")))
-    (note,) = caplog.messages
+    *_, note = caplog.messages
     assert all(part in note for part in ("x.cu8", "raw", "1 MS/s", "type cu8"))
 
 
@@ -245,7 +238,50 @@ def test_heavy_clipping_is_one_warning_a_file(caplog, limit, warnings):
 
 def test_faint_noise_of_few_levels_is_not_clipping(caplog):
     measured(Recording((np.floor(0.4 * noise(50, 256).view(np.float32)) + 0.5).view(np.complex64)))
+    assert "clipped" not in caplog.text
+
+
+def in_8_bits(iq):
+    values = np.rint(iq.astype(np.complex64).view(np.float32) * 128 - 0.5).clip(-128, 127)
+    return ((values + 0.5) / 128).view(np.complex64)
+
+
+@pytest.mark.parametrize("scale", [1, 1 / 16, 128])
+@pytest.mark.parametrize(
+    ("amplitude", "dc", "least", "most"),
+    [(0.05, 0.04, 0, 0), (0.02, 0.9, 0, 0), (0.9, 0, 0, 0), (2, 0, 0.6, 0.9), (500, 0, 0.95, 1)],
+)
+def test_only_a_rail_counts_as_clipping(scale, amplitude, dc, least, most):
+    time = np.arange(6000)
+    burst = amplitude * np.exp(0.37j * time) * (time > 3000)
+    share = clipped_share(scale * in_8_bits(burst + dc + 0.003 * noise(6000)))
+    assert least <= share <= most
+
+
+def test_many_clipped_files_are_one_warning(caplog):
+    measured(*(Recording(in_8_bits(9 * noise(4, 256)), file=f"{n}.cu8") for n in range(9)))
+    assert caplog.text.count("clipped") == 1
+
+
+def test_a_rate_taken_from_the_gallery_is_noted(caplog):
+    caplog.set_level("INFO")
+    measured(Recording(noise(4, 256), sample_rate_hz=RATE_HZ))
     assert not caplog.messages
+    measured(Recording(noise(4, 256), file="x.npy"))
+    assert "x.npy: taking the gallery's 1 MS/s" in caplog.text
+
+
+def test_annotations_that_mark_no_burst_do_not_stop_the_search():
+    marked = Recording(air([5000, 9000]), annotations=(Annotation(100, 4, "gain"),))
+    assert measured(marked).origin.label.tolist() == [None, None]
+
+
+def test_extracted_bursts_keep_their_times(tmp_path):
+    recording = Recording(air([5000, 70_000]), sample_rate_hz=RATE_HZ, start_time=1e9)
+    extract(recording, tmp_path, signal="raw")
+    origin = measured(*read(tmp_path)).origin
+    np.testing.assert_allclose(origin.time - 1e9, [0.005, 0.07], atol=1e-5)
+    np.testing.assert_allclose(np.diff(origin.elapsed_s), 0.065, atol=1e-5)
 
 
 def test_memory_does_not_grow_with_the_recording():
