@@ -6,10 +6,11 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 import pytest
 
-from radioprint.recordings import Recording
+from radioprint.recordings import Recording, swapped
 from radioprint.signals import (
     Bursts,
     FrontEnd,
+    Reading,
     Scanner,
     Tuning,
     choose_front_end,
@@ -31,12 +32,32 @@ class Case:
     tuning: Tuning
     cuts: np.ndarray
     air: Recording
+    fleet: Fleet
 
     def assert_alike(self, first, second, share=0.05):
         """The features differ by less than `share` of how much devices do."""
         spreads = np.array([feature.spread for feature in self.front_end.features])
         assert first.usable.all() and second.usable.all()
-        assert np.all(np.abs(first.features - second.features) <= share * spreads)
+        assert not np.any(np.abs(first.features - second.features) > share * spreads)
+        assert np.isnan(first.features).sum() == pytest.approx(np.isnan(second.features).sum(), 0.2)
+
+    def moved(self, first, second):
+        """The features whose typical change from `first` to `second` a gallery would notice."""
+        change = np.abs(first.features - second.features)
+        noticed = {}
+        for column, feature in enumerate(self.front_end.features):
+            known = np.isfinite(change[:, column])
+            error = sum(each.variance.get(feature.name, 0 * known) for each in (first, second))
+            allowed = np.sqrt(max(feature.drift, 0.1 * feature.spread * (column > 0)) ** 2 + error)
+            if known.any() and (ratio := np.median((change[:, column] / allowed)[known])) > 1:
+                noticed[feature.name] = round(float(ratio), 1)
+        return noticed
+
+    def heard(self, iq, front_end=None, **options):
+        reading = Reading(**options)
+        recordings = reading.recordings(replace(self.air, samples=iq, annotations=()))
+        front_end = front_end or self.front_end
+        return Bursts.join([front_end.unusable(0), *reading.bursts(recordings, front_end)])
 
 
 @pytest.fixture(scope="module", params=[name for name in signal_names() if name != "log"])
@@ -46,14 +67,22 @@ def case(request):
     cuts = fleet.bursts(0, day=0, count=SENT)
     front_end = choose_front_end(request.param, [cuts])
     air = fleet.air(range(3), day=0, count=SENT // 3, duty=0.2)
-    return Case(front_end, tuning_of(cuts, front_end), cuts.samples, air)
+    return Case(front_end, tuning_of(cuts, front_end), cuts.samples, air, fleet)
+
+
+@pytest.fixture
+def measuring(case):
+    if not case.front_end.features:
+        pytest.skip("raw IQ keeps everything by definition")
+    return case
 
 
 def assert_well_formed(bursts, front_end):
     assert bursts.features.shape == (len(bursts), len(front_end.features))
     assert bursts.residual.shape == (len(bursts), *front_end.residual_shape)
     assert bursts.residual.dtype == np.float32
-    for column in (bursts.features, bursts.residual, bursts.snr_db, bursts.level_db, bursts.noise):
+    assert not np.isinf(bursts.features).any() and not np.isinf(bursts.residual).any()
+    for column in (bursts.snr_db, bursts.level_db, bursts.noise):
         assert np.isfinite(column).all()
     assert (bursts.noise > 0).all()
 
@@ -75,17 +104,82 @@ def test_level_moves_nothing_but_the_level(case, gain):
     plain = case.front_end.measure(case.cuts, case.tuning)
     scaled = case.front_end.measure(case.cuts * np.float32(gain), case.tuning)
     case.assert_alike(plain, scaled, share=0.01)
-    np.testing.assert_allclose(scaled.residual, plain.residual, atol=0.02 * np.std(plain.residual))
+    np.testing.assert_allclose(
+        scaled.residual, plain.residual, atol=0.02 * np.nanstd(plain.residual)
+    )
     np.testing.assert_allclose(scaled.level_db - plain.level_db, 20 * np.log10(gain), atol=0.05)
 
 
-def test_phase_moves_nothing(case):
-    if case.front_end.name == "raw":
-        pytest.skip("raw IQ keeps its phase by definition")
+def test_phase_moves_nothing(case, measuring):
     plain = case.front_end.measure(case.cuts, case.tuning)
     turned = case.front_end.measure(case.cuts * np.complex64(np.exp(1.1j)), case.tuning)
     case.assert_alike(plain, turned, share=0.01)
-    np.testing.assert_allclose(turned.residual, plain.residual, atol=0.02 * np.std(plain.residual))
+    np.testing.assert_allclose(
+        turned.residual, plain.residual, atol=0.02 * np.nanstd(plain.residual)
+    )
+
+
+def test_payload_and_address_move_nothing(case, measuring):
+    steady = replace(case.fleet, drift=0)
+    sent = (steady.bursts(0, 0, n, posing_as=n, snr_db=np.full(n, 50)) for n in (24, 25))
+    measured = [case.front_end.measure(each.samples, case.tuning) for each in sent]
+    assert all(each.usable.all() for each in measured)
+    for column, feature in enumerate(case.front_end.features):
+        first, second = (np.ma.masked_invalid(each.features[:, column]) for each in measured)
+        if min(first.count(), second.count()) > 8:
+            error = np.sqrt(first.var() / first.count() + second.var() / second.count())
+            assert abs(first.mean() - second.mean()) < feature.drift + 4 * error, feature.name
+            assert feature.self_assessed or first.std() < feature.spread, feature.name
+
+
+@pytest.mark.parametrize("size", [0.3, 10])
+@pytest.mark.parametrize("when", ["later", "enrolled", "both"])
+def test_the_receivers_dc_moves_nothing(case, measuring, size, when):
+    dc = np.complex64(size * np.std(case.cuts) * (0.8 + 0.6j))
+    clean, offset = (
+        replace(case.air, samples=case.air.samples + d, annotations=()) for d in (0, dc)
+    )
+    usual = choose_front_end(case.front_end.name, [clean])
+    front_end = usual if when == "later" else choose_front_end(usual.name, [offset])
+    plain = case.heard(clean.samples, usual)
+    found = case.heard((clean if when == "enrolled" else offset).samples, front_end)
+    assert found.usable.sum() == len(found) == SENT
+    assert found.claimed.tolist() == plain.claimed.tolist()
+    assert np.isnan(found.features).mean() <= np.isnan(plain.features).mean() + 0.1
+    assert not case.moved(plain, found)
+
+
+@pytest.mark.parametrize("size", [0.3, 10])
+def test_the_receivers_dc_moves_nothing_in_a_cut(case, measuring, size):
+    dc = np.complex64(size * np.std(case.cuts) * (0.8 + 0.6j))
+    plain, found = (case.front_end.measure(case.cuts + d, case.tuning) for d in (0, dc))
+    assert found.usable.all()
+    assert not case.moved(plain, found)
+
+
+@pytest.mark.parametrize("share", [0.6, 0.25])
+def test_what_clipping_spoils_is_not_measured(case, measuring, share, caplog):
+    values = case.air.samples.view(np.float32)
+    rail = share * np.quantile(np.abs(case.cuts), 0.9)
+    plain = case.heard(case.air.samples)
+    assert "clipped" not in caplog.text
+    found = case.heard(values.clip(-rail, rail).view(np.complex64))
+    assert caplog.text.count("clipped") == 1
+    assert found.usable.sum() == len(found) == SENT
+    assert np.isfinite(found.features[:, 0]).all()
+    assert not case.moved(plain, found)
+
+
+def test_swapped_i_and_q_are_pointed_out_or_only_mirror_the_carrier(case, measuring, caplog):
+    plain, mirrored = case.heard(case.air.samples), swapped(case.air.samples)
+    restored = case.heard(mirrored, swap_iq=True)
+    np.testing.assert_array_equal(restored.features, plain.features)
+    assert "--swap-iq" not in caplog.text
+    found = case.heard(mirrored)
+    if "--swap-iq" not in caplog.text:  # the signal is its own mirror image: the gallery must tell
+        assert len(found) == SENT
+        error_hz = np.abs(found.features[:, 0] + plain.features[:, 0])
+        assert np.median(error_hz) < case.front_end.features[0].drift
 
 
 def test_a_cut_measures_the_same_alone_as_in_a_batch(case):
