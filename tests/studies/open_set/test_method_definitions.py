@@ -61,7 +61,7 @@ def sigmoid(logit):
 @pytest.mark.parametrize(
     ("name", "logits", "penalty", "score"),
     [
-        ("GCPL", (-16, -64), 1 / 2, -16),
+        ("GCPL", (-16, -64), 16, -16),
         ("RPL", (16, 64), 0.75**2, 64),
         ("ARPL", (1 - 2, 4), 1.75, 4),
         ("ARPL+CS", (1 - 2, 4), 1.75, 4),

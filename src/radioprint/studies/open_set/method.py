@@ -78,10 +78,9 @@ class Method(nn.Module):
         """What `learn` descends with."""
         return self.recipe.optimiser(self.parameters())
 
-    def adam(self, rate: float) -> torch.optim.Optimizer:
-        """A method's own Adam, sped up as much as the study's SGD is against the paper's."""
-        faster = self.recipe.learning_rate / Recipe.learning_rate
-        return torch.optim.Adam(self.parameters(), rate * faster)
+    def own_rate(self, original: float) -> float:
+        """A method's own learning rate, raised as much as the study's is over the paper's."""
+        return original * self.recipe.learning_rate / Recipe.learning_rate
 
     def learn(self, x: Tensor, y: Tensor) -> None:
         """Train the network on the whole training set."""

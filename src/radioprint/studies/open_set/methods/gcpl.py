@@ -1,4 +1,4 @@
-"""GCPL: each class has a prototype, and the nearest one wins."""
+"""GCPL: each class has a prototype, the nearest one wins, and its distance is the score."""
 
 from torch import Tensor
 
@@ -8,8 +8,11 @@ from radioprint.studies.open_set.parts.distance import SHARPNESS, DistanceMethod
 class Gcpl(DistanceMethod):
     name = "GCPL"
 
+    # Between close prototypes, cross-entropy drives known bursts outwards and past the strangers.
+    first_spread = 0.5
+
     def logits(self, features: Tensor) -> Tensor:
         return -SHARPNESS * self.distances(features)
 
     def penalty(self, own_distance: Tensor) -> Tensor:
-        return own_distance / 2
+        return SHARPNESS * own_distance

@@ -33,7 +33,7 @@ class HyperRsi(HypersphereMethod):
         self.recipe = replace(setup.recipe, batch_size=32)
 
     def optimiser(self) -> torch.optim.Optimizer:
-        return self.adam(1e-3)
+        return torch.optim.Adam(self.parameters(), self.own_rate(1e-3))
 
     def loss(self, x: Tensor, y: Tensor) -> Tensor:
         handicap = _SCALE * _MARGIN * functional.one_hot(y, self.setup.classes)

@@ -25,6 +25,10 @@ class NsRff(HypersphereMethod):
         if setup.is_waveform:
             small, large = (1, 3) if setup.is_compact else (8, 24)
             synchroniser = Synchroniser(_network(setup, small, 1), _network(setup, small, 1))
+            for network in (synchroniser.frequency, synchroniser.phase):
+                *_, last = network.children()
+                for parameter in last.parameters():  # Random turns at first would only add noise.
+                    nn.init.zeros_(parameter)
             embed: nn.Module = nn.Sequential(synchroniser, _network(setup, large, DIMENSIONS))
         else:  # A front end has synchronised already.
             embed = projected_backbone(setup)
@@ -32,7 +36,8 @@ class NsRff(HypersphereMethod):
         self.recipe = replace(setup.recipe, batch_size=64)
 
     def optimiser(self) -> torch.optim.Optimizer:
-        return self.adam(1e-4)
+        rate = self.own_rate(3e-4 if self.setup.is_compact else 1e-4)
+        return torch.optim.Adam(self.parameters(), rate)
 
 
 class Synchroniser(nn.Module):

@@ -15,11 +15,13 @@ SHARPNESS = 16
 class DistanceMethod(Method):
     """Cross-entropy on `logits`, plus a `penalty` on the distance to the true class's point."""
 
+    first_spread = 0.1
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         backbone = setup.new_backbone()
         self.embed = nn.Sequential(backbone, nn.Linear(backbone.width, DIMENSIONS))
-        self.points = nn.Parameter(0.1 * torch.randn(setup.classes, DIMENSIONS))
+        self.points = nn.Parameter(self.first_spread * torch.randn(setup.classes, DIMENSIONS))
         self.radius = nn.Parameter(torch.zeros(()))
 
     def logits(self, features: Tensor) -> Tensor:
