@@ -1,198 +1,192 @@
-"""Finding bursts by their power alone, for signals whose waveform is not known."""
+"""Finding transmissions by their power alone, for signals whose waveform is not known."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from radioprint.dsp import power_of
+from radioprint.dsp.energy import FRAME, find_pulses, receiver_dc, step_up
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd, Search, Tuning
-from radioprint.signals.pipeline.measuring import measure_cuts
 
-FRAME = 16
-"""Samples whose power is judged together."""
+LONGEST_UNBROKEN_CUT = 1 << 15
+"""A recording of more samples than this that is signal from its start is cut into windows."""
 
-_DROPOUT = 3 * FRAME
-_LONGEST_GAP_S = 0.01  # within one on-off keyed message
-_GAP_IN_PULSES = 12
-_STEADY_FOR_S = 150e-6  # a key fob's carrier chirps, but little within this
+_APART = 10  # pulses that differ by this factor in power come from two senders
+_LONGEST_PULSE_S = 0.02
+_SMEAR = 45  # the samples by which frames shorten a gap
+_STEADY_FOR_S = 40e-6  # a key fob's carrier chirps, but little within this
 
 
-@dataclass(frozen=True)
+@dataclass
 class Span:
-    """Samples `start` to `stop` hold signal."""
+    """Samples `start` to `stop` hold one transmission, or one window of an endless one."""
 
     start: int
     stop: int
+    power: float = 0.0
+    """Of its latest pulses; 0 for a window."""
+    widest: float = 0.0
+    """Of its pulses, if they are plain carrier; else 0, and nothing joins it."""
+
+
+def scale_of(sample_rate_hz: float) -> int:
+    """By how much to lengthen what counts samples, so that it lasts as long as at 250 kS/s."""
+    return 2 ** min(max(round(math.log2(sample_rate_hz / 250e3)), 0), 3)
+
+
+class Transmissions:
+    """Groups the pulses of one source into what rtl_433 calls packages, a block at a time."""
+
+    def __init__(self, sample_rate_hz: float, *, window: int, longest: int, gapless: bool) -> None:
+        self._rate_hz, self._window, self._longest = sample_rate_hz, window, longest
+        self._gapless = gapless
+        self.chunk = 8192 * scale_of(sample_rate_hz)
+        self.context = 3 * self.chunk
+        self._searched = 0
+        self._unfinished: Span | None = None
+        self._open: Span | None = None
+
+    def ending_in(self, iq: np.ndarray, first: int, stop: int) -> list[Span]:
+        """Those that ``iq[first:stop]`` shows to be over. They index `iq`, and may start early."""
+        origin, begin = self._searched - first, max(first - self.context, 0)
+        self._searched += stop - first
+        dc = receiver_dc(iq[begin:])
+        starts, stops, *rest = find_pulses(iq[begin:] - dc, self.chunk, gapless=self._gapless)
+        inside = (starts + begin < stop) & (stops + begin > first)
+        columns = (np.maximum(starts + begin, first) + origin, stops + begin + origin, *rest)
+        pulses = self._whole_pulses(list(map(Span, *(each[inside].tolist() for each in columns))))
+
+        def is_plain(span: Span) -> bool:
+            return _is_plain(iq[span.start - origin : span.stop - origin], dc, self._rate_hz)
+
+        spans = [over for pulse in pulses if (over := self._take(pulse, is_plain))]
+        now = self._unfinished.start if self._unfinished else self._searched
+        if (last := self._open) and (
+            stop == len(iq)
+            or now - last.stop > self._reach(last)
+            or self._searched - last.start > self._longest
+        ):
+            spans, self._open = [*spans, last], None
+        moved = [replace(each, start=each.start - origin, stop=each.stop - origin) for each in spans]
+        return [_sharpened(iq, dc, each) for each in moved]
+
+    def _whole_pulses(self, pulses: list[Span]) -> list[Span]:
+        """Mend the pulses that blocks part, and cut those that do not end into windows."""
+        if earlier := self._unfinished:
+            if pulses and pulses[0].start <= earlier.stop:
+                earlier.stop = pulses.pop(0).stop
+            pulses.insert(0, earlier)
+        self._unfinished = None
+        whole = []
+        for pulse in pulses:
+            goes_on = pulse.stop > self._searched
+            pulse.stop = min(pulse.stop, self._searched)
+            if self._is_endless(pulse):
+                while pulse.start + self._window <= pulse.stop:
+                    whole.append(Span(pulse.start, pulse.start + self._window))
+                    pulse.start, pulse.power = pulse.start + self._window, 0.0
+            elif not goes_on:
+                whole.append(pulse)
+            self._unfinished = pulse if goes_on else None
+        return whole
+
+    def _is_endless(self, pulse: Span) -> bool:
+        limit = LONGEST_UNBROKEN_CUT if pulse.start == 0 else 16 * self.chunk
+        too_long = pulse.stop - pulse.start > min(limit, self._longest)
+        return self._gapless or too_long or not pulse.power
+
+    def _take(self, pulse: Span, is_plain: Callable[[Span], bool]) -> Span | None:
+        """Add a pulse to the open transmission, or open another and return the one that is over."""
+        last, width = self._open, pulse.widest
+        near = last and pulse.start - last.stop <= self._reach(last)
+        if last and near and pulse.power * _APART < last.power:
+            return None
+        keyed = bool(pulse.power) and pulse.stop - pulse.start < _LONGEST_PULSE_S * self._rate_hz
+        if (
+            (last and near and keyed)
+            and pulse.power < _APART * last.power
+            and pulse.stop - last.start <= self._longest
+            and (width < 3 * last.widest or is_plain(pulse))
+        ):
+            last.stop, last.widest = pulse.stop, max(last.widest, width)
+            last.power += 0.25 * (pulse.power - last.power)
+            return None
+        pulse.widest = width if keyed and is_plain(pulse) else 0
+        self._open = pulse
+        return last
+
+    def _reach(self, span: Span) -> float:
+        """rtl_433's rule: a gap of both ten pulses and 10 ms ends a package, as does one of 100 ms."""
+        least = min(0.01 * self._rate_hz, 40 * span.widest)
+        return min(max(10 * span.widest, least), 0.1 * self._rate_hz) - _SMEAR
 
 
 class EnergySearch(Search):
-    """Measures each rise of power as a burst, and cuts signal that does not end into windows."""
+    """Measures each transmission once it is over, so a burst may start ahead of its block."""
 
     def __init__(
-        self, front_end: FrontEnd, tuning: Tuning, *, window: int, longest: int, gapless: bool
+        self,
+        front_end: FrontEnd,
+        tuning: Tuning,
+        measure: Callable[[list[np.ndarray]], Bursts],
+        *,
+        window: int,
+        longest: int,
+        gapless: bool,
     ) -> None:
-        self._front_end, self._tuning = front_end, tuning
-        self._window, self._longest, self._gapless = window, longest, gapless
-        self.block = max(longest // FRAME * FRAME, 1 << 16)
-        self.before = self.block // (4 * FRAME) * FRAME
-        self.after = longest + self.before
-        self._searched = 0
-        self._taken_until = 0
-        self._in_endless_signal = False
+        self._front_end, self._tuning, self._measure = front_end, tuning, measure
+        self._transmissions = Transmissions(
+            tuning.sample_rate_hz, window=window, longest=longest, gapless=gapless
+        )
+        self.block = 16 * self._transmissions.chunk
+        self.after = self._transmissions.context
+        self.before = longest + self.after
 
     def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
-        origin = self._searched - first
-        self._searched += stop - first
-        spans = list(self._new_spans(iq, max(self._taken_until - origin, 0), stop))
+        spans = self._transmissions.ending_in(iq, first, stop)
         if not spans:
             return self._front_end.unusable(0)
-        self._taken_until = origin + spans[-1].stop
-        bursts = measure_cuts([self._cut(iq, s) for s in spans], self._front_end, self._tuning)
+        bursts = self._measure([self._cut(iq, span) for span in spans])
         start, end = np.array([(span.start, span.stop) for span in spans]).T
         return replace(bursts, start=start, length=end - start)[bursts.usable]
 
-    def _new_spans(self, iq: np.ndarray, free_from: int, stop: int) -> Iterator[Span]:
-        for span in find_spans(iq, self._tuning.sample_rate_hz, gapless=self._gapless):
-            if span.start >= stop or span.stop <= free_from:
-                continue
-            length = span.stop - span.start
-            self._in_endless_signal = (
-                length > self._longest
-                or length > len(iq) - 2 * FRAME
-                or (self._in_endless_signal and span.start < free_from)
-            )
-            if self._in_endless_signal:
-                limit = min(stop, span.stop - self._window + 1)
-                for start in range(max(span.start, free_from), limit, self._window):
-                    yield Span(start, start + self._window)
-            elif span.start >= free_from:
-                yield span
-
     def _cut(self, iq: np.ndarray, span: Span) -> np.ndarray:
-        margin = self._front_end.margin(span.stop - span.start, self._tuning)
+        margin = self._front_end.margin(span.stop - span.start, self._tuning) if span.power else 0
         return iq[max(span.start - margin, 0) : span.stop + margin]
 
 
 def find_spans(iq: np.ndarray, sample_rate_hz: float, *, gapless: bool = False) -> list[Span]:
-    """Where `iq` holds signal; the pulses of an on-off keyed message count as one span.
-
-    With `gapless`, signal is expected all the time, and any that is not white noise counts.
-    """
-    frames = iq[: len(iq) // FRAME * FRAME].reshape(-1, FRAME)
-    if len(frames) < 4:
-        return []
-    power, dc = _frame_power(frames)
-    pulses = [] if gapless else _above_floor(power)
-    if not pulses and (power > 0).any() and is_signal(frames[power > 0].ravel(), lenient=gapless):
-        return _runs(power > 0, len(iq))
-    return [_sharpened(iq, dc, span) for span in _join_keying(iq, dc, pulses, sample_rate_hz)]
+    """The transmissions in samples that are all at hand; an endless one is a single span."""
+    found = Transmissions(sample_rate_hz, window=FRAME, longest=len(iq), gapless=gapless)
+    spans: list[Span] = []
+    for span in found.ending_in(iq, 0, len(iq)):
+        if spans and not span.power and spans[-1].stop == span.start:
+            spans[-1].stop = span.stop
+        else:
+            spans.append(span)
+    return spans
 
 
 def is_gapless(iq: np.ndarray, sample_rate_hz: float) -> bool:
     """Whether signal fills a long stretch from end to end."""
-    spans = find_spans(iq, sample_rate_hz)
-    filled = not spans or spans[0].stop - spans[0].start > len(iq) - 2 * FRAME
-    return len(iq) > 1 << 15 and filled and is_signal(iq, lenient=True)
-
-
-def is_signal(iq: np.ndarray, *, lenient: bool = False) -> bool:
-    """Tell signal of steady power from noise: by an even envelope, or by an uneven spectrum.
-
-    A receiver's filter shapes its noise too, so a signal must leave a quarter of the band empty,
-    or a tenth if `lenient`.
-    """
-    iq = iq[: 1 << 16]
-    # Noise that only toggles a converter's last bit has an even envelope too.
-    if len(iq) < 32 or len(np.unique(iq.real[:: 1 + len(iq) // 512])) < 5:
+    if len(iq) <= LONGEST_UNBROKEN_CUT:
         return False
-    iq = iq - iq.mean()
-    iq /= np.abs(iq).max()
-    power = power_of(iq)
-    if np.mean(power**2) / np.mean(power) ** 2 < min(1.7, 2 - 7 / len(iq) ** 0.5):  # noise: 2
-        return True
-    bins = 64 if len(iq) >= 1024 else 16
-    segments = iq[: len(iq) // bins * bins].reshape(-1, bins) * np.hanning(bins).astype(np.float32)
-    spectrum = np.sort(np.mean(np.abs(np.fft.fft(segments)) ** 2, axis=0))
-    floor = spectrum[bins // (12 if lenient else 4)]
-    return bool(spectrum.mean() > floor * (2.5 + 12 / len(segments)))
+    iq = iq[: 1 << 19]
+    chunk = 8192 * scale_of(sample_rate_hz)
+    start, stop, *_ = find_pulses(iq - receiver_dc(iq), chunk, gapless=True)
+    return bool((stop - start).sum() > 0.995 * len(iq))
 
 
-def power_of(iq: np.ndarray) -> np.ndarray:
-    """The squared magnitude."""
-    return np.square(np.abs(iq))
-
-
-def step_up(power: np.ndarray, threshold: float) -> int:
-    """The sample that best parts a stretch below `threshold` from one above it."""
-    return int(np.append(0, np.cumsum(power - threshold)).argmin())
-
-
-def _frame_power(frames: np.ndarray) -> tuple[np.ndarray, np.complex64]:
-    """The power of each frame without the receiver's DC, which is also returned."""
-    power = np.vecdot(frames, frames).real / FRAME
-    live = power > 0
-    means = frames @ np.full(FRAME, 1 / FRAME, np.complex64)
-    if not live.any():
-        return power, np.complex64(0)
-    # The quietest frames lean away from a strong DC, so each estimate picks the next one's frames.
-    centred, dc = power, np.complex64(0)
-    for _ in range(2):
-        dc = means[live & (centred <= 3 * _quantiles(centred[live], 0.1)[0])].mean()
-        centred = np.maximum(power - 2 * (means * dc.conjugate()).real + abs(dc) ** 2, 1e-7 * power)
-    return centred * live, dc
-
-
-def _quantiles(values: np.ndarray, *shares: float) -> np.ndarray:
-    ordered = np.sort(values[:: 1 + len(values) // 8192])
-    return ordered[(np.array(shares) * len(ordered)).astype(int)]
-
-
-def _above_floor(power: np.ndarray) -> list[Span]:
-    pairs = (power[:-1] + power[1:]) / 2
-    live = pairs[(power[:-1] > 0) & (power[1:] > 0)]
-    if not len(live):
-        return []
-    lowest, low = _quantiles(live, 0.02, 0.1)
-    # Coloured noise swings more, which shows in how far apart its two low quantiles lie.
-    swing = np.clip(1.8 * min(float(low) / float(lowest), 2) ** 2.8, 2.7, 8)
-    threshold = min(low * swing, 12 * lowest)
-    spans = _runs(pairs > 0.8 * threshold, len(power) * FRAME)
-    peaks = np.maximum.reduceat(pairs, np.array([span.start // FRAME for span in spans], np.intp))
-    return [
-        Span(span.start, min(span.stop + FRAME, len(power) * FRAME))
-        for span, peak in zip(spans, peaks, strict=True)
-        if peak > (1.4 if span.stop - span.start > 3 * FRAME else 2) * threshold
-    ]
-
-
-def _runs(active: np.ndarray, samples: int) -> list[Span]:
-    edges = np.flatnonzero(np.diff(active, prepend=False, append=False)) * FRAME
-    edges[edges == len(active) * FRAME] = samples
-    return [Span(*pair) for pair in edges.reshape(-1, 2).tolist()]
-
-
-def _join_keying(
-    iq: np.ndarray, dc: np.complex64, pulses: list[Span], sample_rate_hz: float
-) -> list[Span]:
-    """Join across dropouts, and across the far longer gaps between pulses of plain carrier."""
-    joined: list[Span] = []
-    widths = count = 0
-    for pulse in pulses:
-        plain = _is_plain_carrier(iq[pulse.start : pulse.stop][:8192] - dc, sample_rate_hz)
-        reach = min(_GAP_IN_PULSES * widths / max(count, 1), _LONGEST_GAP_S * sample_rate_hz)
-        if joined and pulse.start - joined[-1].stop < max(plain * reach, _DROPOUT):
-            joined[-1] = Span(joined[-1].start, pulse.stop)
-        else:
-            joined.append(pulse)
-            widths = count = 0
-        widths, count = widths + plain * (pulse.stop - pulse.start), count + plain
-    return joined
-
-
-def _is_plain_carrier(pulse: np.ndarray, sample_rate_hz: float) -> bool:
+def _is_plain(pulse: np.ndarray, dc: complex, sample_rate_hz: float) -> bool:
     """Whether the phase turns evenly. Two lags, since two tones can turn alike over one."""
-    longer = int(min(len(pulse) / 3, max(_STEADY_FOR_S * sample_rate_hz, FRAME)))
+    if len(pulse) <= 3 * FRAME:
+        return True
+    steady = _STEADY_FOR_S * sample_rate_hz
+    longer = int(max(min(len(pulse) / 32, 2 * steady), min(len(pulse) / 6, steady), 4))
+    pulse = pulse[len(pulse) // 3 :][: 4 * longer + 4096] - dc  # once it has settled
     size = np.abs(pulse)
     return all(
         abs(np.vdot(pulse[:-lag], pulse[lag:])) > 0.6 * (size[:-lag] @ size[lag:])
@@ -200,11 +194,13 @@ def _is_plain_carrier(pulse: np.ndarray, sample_rate_hz: float) -> bool:
     )
 
 
-def _sharpened(iq: np.ndarray, dc: np.complex64, span: Span) -> Span:
+def _sharpened(iq: np.ndarray, dc: complex, span: Span) -> Span:
     """Move both ends from the grid of frames to the samples at which power rises and falls."""
-    reach = min(8 * FRAME, span.stop - span.start)
+    if not span.power:
+        return span
+    reach = min(3 * FRAME, span.stop - span.start)
     head = power_of(iq[span.start : span.start + reach] - dc)
     tail = power_of(iq[span.stop - reach : span.stop][::-1] - dc)
-    start = span.start + step_up(head[: 3 * FRAME], 0.4 * head.mean())
-    stop = span.stop - step_up(tail[: 3 * FRAME], 0.4 * tail.mean())
-    return Span(start, stop) if start < stop else span
+    start = span.start + step_up(head, 0.4 * span.power)
+    stop = span.stop - step_up(tail, 0.4 * span.power)
+    return replace(span, start=start, stop=stop) if start < stop else span

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from radioprint.dsp import mix_down, resample
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.energy import EnergySearch, is_gapless
 from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
+from radioprint.signals.pipeline.measuring import measure_cuts
 
 SEGMENT = 256
 _SHORTEST = 16
@@ -84,8 +86,10 @@ class Raw(FrontEnd):
         )
 
     def search(self, tuning: Tuning) -> Search:
-        window = self._span(tuning)
-        return EnergySearch(self, tuning, window=window, longest=_LONGEST, gapless=self.gapless)
+        measure = partial(measure_cuts, front_end=self, tuning=tuning)
+        return EnergySearch(
+            self, tuning, measure, window=self._span(tuning), longest=_LONGEST, gapless=self.gapless
+        )
 
     def _span(self, tuning: Tuning) -> int:
         """The samples of a source that make one segment."""

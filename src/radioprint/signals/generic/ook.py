@@ -1,74 +1,129 @@
-"""On-off keying, and the plain carrier."""
+"""On-off keying, in any pulse code: by width, by position, Manchester or plain."""
 
 import numpy as np
 
-from radioprint.signals.generic.baseband import Baseband
-from radioprint.signals.generic.clock import crossings, find_clock, shortest_run
-from radioprint.signals.generic.fit import Fit, PhaseFit, fit_phase, mean_edges
-from radioprint.signals.generic.numerics import (
-    line_spectrum,
-    moving_mean,
-    peak_frequency,
-    shifted,
-    unwrapped_phase,
-)
+from radioprint.dsp import phasor, power_of
+from radioprint.dsp.energy import FRAME, frames_of, quantile, runs
+from radioprint.signals.generic.fit import Estimate, Fit
+from radioprint.signals.generic.locating import Located
+from radioprint.signals.generic.timing import crossings, mean_of, shortest_kind
 
-_PULSE_SETTLING = np.array([[1 / 8], [1 / 2]])  # time constants, in symbols
+CHIRP_UNIT_HZ = 500.0
+_FEWEST_PULSES = 6
+_FILTER_HZ = 30e3  # wide enough for a resonator's chirp, and for pulses of 100 us
+_MOST_STEPS = 64
 
 
-def fit_ook(burst: Baseband) -> Fit | None:
-    """Follow the carrier through the pulses; across them too, if its phase survives the gaps."""
-    spectrum = line_spectrum(burst.iq)
-    rough = peak_frequency(spectrum, int(spectrum.argmax()))
-    width = int(min(60 * burst.noise, 0.5 / burst.bandwidth))
-    smooth = moving_mean(shifted(burst.iq, rough), width)
-    amplitude = moving_mean(np.abs(smooth), int(min(0.2 / burst.bandwidth, 16)))
-    body, tone = burst.body, smooth[burst.start : burst.stop]
-    on = np.flatnonzero(amplitude[burst.start : burst.stop] > 0.65)
-    coherent = abs(tone[on].sum()) > 0.7 * np.abs(tone[on]).sum()
-    keyed = np.count_nonzero(amplitude[burst.start : burst.stop] < 0.35) > 0.15 * len(body)
-    times, rising = crossings(np.concatenate([[-1], amplitude[1:-1] - 0.5, [-1]]), 0.2)
-    if len(on) < 8 or len(times) < 2 or not (coherent or keyed):
+def fit_ook(burst: Located) -> Fit | None:
+    """Time the pulses, and take the carrier from the same part of each, whatever its length."""
+    step = _step(burst)
+    rough = _strongest_tone(burst, 8 * step)
+    tone = frames_of(burst.iq, step) @ phasor(-rough * np.arange(step))
+    if not (edges := _pulse_edges(np.abs(tone), step)):
         return None
-    clock = find_clock(times, rising)
-    symbol = clock.period if clock else shortest_run(times)
-    phase = _fit_pulses(tone, on, symbol if keyed else None, coherent)
-    if phase.misfit > 0.6 or not (coherent or symbol * burst.bandwidth > 0.3):
+    rises, falls = edges
+    widths, gaps = falls - rises, rises[1:] - falls[:-1]
+    short_widths, short_gaps = shortest_kind(widths), shortest_kind(gaps)
+    if min(len(short_widths), len(short_gaps)) < 2:
         return None
-    wiped = np.zeros(len(body), np.complex64)
-    wiped[on] = np.abs(body[on]) * np.exp(1j * phase.error.astype(np.float32))
+    width, gap = Estimate.of(short_widths), Estimate.of(short_gaps)
+    whole = rises[widths >= short_widths[0]]
+    if width.value < 3 or not (found := _carrier(tone, whole, width.value, rough * step)):
+        return None
+    rate_hz = burst.rate_hz / step
+    (carrier, variance), chirp = (each.scaled(rate_hz) for each in found)
+    symbol = mean_of(width, gap).scaled(1e6 / rate_hz)
+    duty = width.log().value - gap.log().value
+    chirp_units = chirp.scaled(1 / CHIRP_UNIT_HZ)
+    # A wake-up train of equal pulses does not show the shortest pulse and gap of its sender.
+    is_train = len(short_widths) + len(short_gaps) >= len(widths) + len(gaps) - 1 - len(gaps) // 16
+    carrier_hz = rough * burst.rate_hz + carrier
+    # A receiver's DC filter bends the phase of pulses that turn only a few times.
+    if abs(carrier_hz) * width.value < 4 * rate_hz:
+        chirp_units = Estimate(np.nan, np.nan)
     return Fit(
-        modulation="ook",
-        frequency=rough + phase.frequency,
-        wiped=wiped,
-        phase_error=moving_mean(phase.error, 4)[2::4],
-        steady=_pulse_tops(on, int(min(symbol / 3, 32))),
-        traits={
-            "symbol_rate_hz": burst.rate_hz / symbol,
-            "stretch_us": 1e6 * clock.stretch / burst.rate_hz if clock else 0.0,
-            "pulse_chirp_rad": _first_half_symbol(phase),
+        mode="pulse train" if is_train else "ook",
+        # An oscillator that sweeps within a pulse is no surer of its frequency at the next press.
+        carrier_hz=Estimate(carrier_hz, variance + (chirp.value / 4) ** 2),
+        features={
+            "log_symbol_us": symbol.log(),
+            "log_pulse_over_gap": Estimate(duty, width.log().variance + gap.log().variance),
+            "log_chirp": Estimate(
+                np.arcsinh(chirp_units.value), chirp_units.variance / (1 + chirp_units.value**2)
+            ),
         },
-        edges=mean_edges(np.abs(burst.iq), times, rising, min(symbol / 2, 16)),
+        onsets=(whole + 0.5) * step - 0.5,
+        symbol_s=1e-6 * symbol.value,
     )
 
 
-def _fit_pulses(tone: np.ndarray, on: np.ndarray, symbol: float | None, coherent: bool) -> PhaseFit:
-    """Each pulse settles anew, which would tie the carrier to the message if left unfitted."""
-    opens = np.diff(on, prepend=-2) > 1
-    pulse = np.cumsum(opens) - 1
-    age = on - on[opens][pulse]
-    terms = np.exp(-age / (symbol * _PULSE_SETTLING)) if symbol else None
-    return fit_phase(on, unwrapped_phase(tone[on]), terms, None if coherent else pulse)
+def _step(burst: Located) -> int:
+    """The samples to sum into one, which shuts out noise and neighbours but keeps the pulses."""
+    starts, stops = runs(burst.on)
+    widths = stops - starts
+    usual = FRAME * int(widths @ widths) / int(widths.sum())
+    return int(max(min(burst.rate_hz / _FILTER_HZ, usual / 12), 1))
 
 
-def _pulse_tops(on: np.ndarray, guard: int) -> np.ndarray:
-    """The samples that are on, and at least `guard` from the nearest that is not."""
-    unbroken = on[2 * guard :] - on[: max(len(on) - 2 * guard, 0)] == 2 * guard
-    return on[guard:][: len(unbroken)][unbroken]
+def _strongest_tone(burst: Located, size: int) -> float:
+    """The frequency, in cycles a sample, that the pulses hold and the gaps do not."""
+    size = min(1 << max(size - 1, 15).bit_length(), FRAME * len(burst.power))
+    rows = frames_of(burst.iq, size)
+    order = np.argsort(frames_of(burst.on, size // FRAME)[: len(rows)].sum(axis=1), kind="stable")
+    count = min(12, max(len(rows) // 8, 1))
+    loud = order[len(order) - max(int(np.mean(burst.on) * len(order) / 2), count) :]
+    spread = np.sort(loud)[np.arange(count) * len(loud) // count]
+    spectra = power_of(np.fft.fft(rows[np.concatenate([order[:count], spread])]))
+    excess = spectra[count:].sum(axis=0) - spectra[:count].sum(axis=0) * (len(rows) > 1)
+    return (int(excess.argmax()) / size + 0.5) % 1 - 0.5
 
 
-def _first_half_symbol(phase: PhaseFit) -> float:
-    """The phase that a pulse gains on the carrier as it starts."""
-    if not len(phase.weights):
-        return 0.0
-    return float(phase.weights @ np.expm1(-0.5 / _PULSE_SETTLING[:, 0]))
+def _pulse_edges(amplitude: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """When each whole pulse rises and falls, if the amplitude is either on or off."""
+    some = amplitude[:: 1 + len(amplitude) // 1024]
+    level = quantile(some[some > min(0.5 * step, some.max() / 2)], 0.5) if some.any() else 0.0
+    # Other modulations only pass through low amplitudes, and leave little of themselves in a tone.
+    if level < 0.55 * step or np.count_nonzero(some < 0.3 * level) < 0.7 * np.count_nonzero(
+        some < 0.5 * level
+    ):
+        return None
+    times, rising = crossings(amplitude - np.float32(level / 2), 0.2 * level)
+    times = times[int(len(times) and not rising[0]) :]
+    rises, falls = times[:-1:2], times[1::2]
+    if len(rises) < _FEWEST_PULSES:
+        return None
+    # No code has gaps or pulses so much shorter than its usual pulse: noise made them.
+    glitch = quantile(falls - rises, 0.6) / 8
+    parted = rises[1:] - falls[:-1] > glitch
+    rises, falls = rises[np.append(True, parted)], falls[np.append(parted, True)]
+    whole = falls - rises > glitch
+    return (rises[whole], falls[whole]) if np.count_nonzero(whole) >= _FEWEST_PULSES else None
+
+
+def _carrier(
+    tone: np.ndarray, rises: np.ndarray, width: float, turn: float
+) -> tuple[Estimate, Estimate] | None:
+    """The frequency less `turn`, and its rise from the first half of a pulse to the second.
+
+    In cycles a step, over the part that all pulses have. None if they are no plain carrier.
+    """
+    guard = max(0.12 * width, 0.75)
+    count = max(int(width - 2 * guard), 2)
+    stride = 1 + count // _MOST_STEPS
+    ages = np.arange(0, count + 1, stride)
+    heard = tone.take(np.rint(rises + guard).astype(np.intp)[:, None] + ages, mode="clip")
+    products = heard[:, 1:] * heard[:, :-1].conj()
+    total = products.sum()
+    if abs(total) < 0.75 * np.abs(products).sum():
+        return None
+    usual = (np.angle(total) / (2 * np.pi) - turn * stride + 0.5) % 1 - 0.5
+    # Angles are averaged, not products: clipping then bends the phase but adds nothing to it.
+    turns = np.angle(products * total.conj()) * np.float32(1 / (2 * np.pi * stride))
+    position = (np.arange(turns.shape[1]) + 0.5) / turns.shape[1] * 2 - 1
+    even = 1 - position**2  # Kay's weights
+    odd = even * position
+    frequency = turns @ (even / even.sum()) + usual / stride
+    mean = Estimate.of(frequency)
+    early, late = (half.sum() / len(half) for half in np.array_split(frequency, 2))
+    chirp = Estimate.of(turns @ (odd / (odd @ position)))
+    return Estimate(mean.value, mean.variance + (late - early) ** 2 / 4), chirp

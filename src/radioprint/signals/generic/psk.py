@@ -4,16 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radioprint.signals.energy import power_of
+from radioprint.dsp import least_squares, mix_down, power_of
 from radioprint.signals.generic.baseband import Baseband
-from radioprint.signals.generic.fit import Fit, fit_phase
+from radioprint.signals.generic.fit import Estimate, Fit
 from radioprint.signals.generic.numerics import (
-    least_squares,
     line_spectrum,
     moving_mean,
     peak_frequency,
     sample_at,
-    shifted,
     unwrapped_phase,
 )
 
@@ -30,18 +28,27 @@ class _Line(NamedTuple):
 
 def fit_psk(burst: Baseband) -> Fit | None:
     """Try the second, fourth and eighth power; the first clear line gives the carrier."""
-    body = burst.body
-    power = power_of(body)
-    # OFDM's envelope swings like noise, and its pilot tones would pass for lines.
-    if len(body) < 4 * _STEP or power.var() > (0.7 + burst.noise) * power.mean() ** 2:
+    power = power_of(burst.iq)
+    if len(power) < 4 * _STEP:
         return None
-    turn = body / (np.abs(body) + np.float32(1e-9))
+    turn = burst.iq / (np.sqrt(power) + np.float32(1e-9))
     weight = np.minimum(power, 2)
     for order in (2, 4, 8):
         turn = turn * turn
         if found := _pilot(weight * turn, burst.bandwidth):
-            return _follow(burst, order, *found)
+            carrier_hz, locked = _follow(burst, order, *found)
+            return Fit("psk", carrier_hz, _constellation(burst, locked, order))
     return None
+
+
+def fit_plain_carrier(burst: Baseband) -> Fit | None:
+    """A burst that is one line as it stands."""
+    spectrum = line_spectrum(burst.iq)
+    best = int(spectrum.argmax())
+    if spectrum.take(np.arange(best - 8, best + 9), mode="wrap").sum() < 0.7 * spectrum.sum():
+        return None
+    line = _Line(peak_frequency(spectrum, best), len(burst.iq))
+    return Fit("carrier", _follow(burst, 1, mix_down(burst.iq, line.frequency, 1), line)[0])
 
 
 def _pilot(raised: np.ndarray, bandwidth: float) -> tuple[np.ndarray, _Line] | None:
@@ -55,11 +62,11 @@ def _pilot(raised: np.ndarray, bandwidth: float) -> tuple[np.ndarray, _Line] | N
     # The symbol clock adds a line on each side, but one that stands alone is the carrier's.
     line = stronger if stronger.strength > 3 * max(middle.strength, weaker.strength) else middle
     if line.strength > _CLEAR_LINE:
-        return shifted(raised, line.frequency), line
+        return mix_down(raised, line.frequency, 1), line
     # Constellations that turn from symbol to symbol, such as pi/4-QPSK, have only those two.
     if weaker.strength < 0.7 * _CLEAR_LINE:
         return None
-    first, second = (shifted(raised, side.frequency) for side in sides)
+    first, second = (mix_down(raised, side.frequency, 1) for side in sides)
     pilot = first * first.mean().conj() + second * second.mean().conj()
     between = (weaker.frequency + stronger.frequency) / 2
     return pilot, _Line(between, weaker.strength + stronger.strength)
@@ -75,27 +82,27 @@ def _line_near(spectrum: np.ndarray, centre: float, reach: float, bandwidth: flo
     return _Line(peak_frequency(spectrum, best), float(spectrum[best] / (usual + 1e-30)))
 
 
-def _follow(burst: Baseband, order: int, pilot: np.ndarray, line: _Line) -> Fit:
-    steps = pilot[: len(pilot) // _STEP * _STEP].reshape(-1, _STEP).mean(axis=1)
-    times = (np.arange(len(steps)) + 0.5) * _STEP
+def _follow(
+    burst: Baseband, order: int, pilot: np.ndarray, line: _Line
+) -> tuple[Estimate, np.ndarray]:
+    """The carrier in hertz once it has settled, and the burst with its phase held still."""
+    step = min(_STEP, max(len(pilot) // 8, 1))
+    steps = pilot[: len(pilot) // step * step].reshape(-1, step).mean(axis=1)
     # Only a mean over enough steps is sure not to slip a turn.
     steady = moving_mean(steps, int(np.ceil(20 * len(steps) / line.strength)) | 1)
-    steady_phase = unwrapped_phase(steady) + np.angle(steady[0])
-    fitted = fit_phase(times, (steady_phase + np.angle(steps * steady.conj())) / order)
-    frequency = line.frequency / order + fitted.frequency
-    wander = sample_at(steady_phase / order, np.arange(len(pilot)) / _STEP - 0.5)
-    locked = shifted(burst.body, line.frequency / order) * np.exp(-1j * wander.astype(np.float32))
-    return Fit(
-        modulation="psk",
-        frequency=frequency,
-        wiped=shifted(burst.body, frequency),
-        phase_error=fitted.error,
-        traits=_constellation(burst, locked, order),
-    )
+    wander = (unwrapped_phase(steady) + np.angle(steady[0])) / order
+    settled = (wander + np.angle(steps * steady.conj()) / order)[len(steps) // 4 :]
+    time = np.arange(len(settled)) - (len(settled) - 1) / 2
+    slope = time @ settled / (time @ time)
+    variance = np.var(settled - slope * time) / (time @ time)
+    rest = Estimate(slope, variance).scaled(burst.rate_hz / (2 * np.pi * step))
+    carrier_hz = burst.centre_hz + line.frequency / order * burst.rate_hz + rest.value
+    held = np.exp(-1j * sample_at(wander, np.arange(len(pilot)) / step - 0.5).astype(np.float32))
+    return Estimate(carrier_hz, rest.variance), mix_down(burst.iq, line.frequency / order, 1) * held
 
 
-def _constellation(burst: Baseband, locked: np.ndarray, order: int) -> dict[str, float]:
-    """Decide the symbols, and fit the image and the leakage beside their overlap."""
+def _constellation(burst: Baseband, locked: np.ndarray, order: int) -> dict[str, Estimate]:
+    """Decide the symbols, and fit the image and the leak beside their overlap."""
     rate, first = _symbol_clock(locked, burst.bandwidth)
     if rate * len(locked) < 8 * _NEIGHBOURS:
         return {}
@@ -106,12 +113,15 @@ def _constellation(burst: Baseband, locked: np.ndarray, order: int) -> dict[str,
     own = overlap[_NEIGHBOURS]
     mirrored = own.conj() * (order > 2)
     terms = np.vstack([overlap, mirrored, np.ones(len(own))])
-    *taps, image, leakage = np.abs(least_squares(terms, heard[_NEIGHBOURS:-_NEIGHBOURS]))
-    gain = max(taps[_NEIGHBOURS], 0.1)
+    heard = heard[_NEIGHBOURS:-_NEIGHBOURS]
+    fitted = least_squares(terms, heard)
+    variance = np.var(heard - fitted @ terms) / (2 * len(own))
+    percent = 100 / max(abs(fitted[_NEIGHBOURS]), 0.1)
     return {
-        "symbol_rate_hz": rate * burst.rate_hz,
-        "image_pct": 100 * image / gain,
-        "leakage_pct": 100 * leakage / gain,
+        "log_symbol_us": Estimate(np.log(1e6 / (rate * burst.rate_hz)), (0.1 / len(own)) ** 2),
+        "leak_percent": Estimate(abs(fitted[-1]), variance).scaled(percent),
+        # A constellation on one axis is its own image.
+        **({"image_percent": Estimate(abs(fitted[-2]), variance).scaled(percent)} if order > 2 else {}),
     }
 
 
@@ -129,5 +139,5 @@ def _symbol_clock(locked: np.ndarray, bandwidth: float) -> tuple[float, float]:
             rate = lower
             break
     rate = abs(rate) or 1.0
-    border = -np.angle(shifted(speed, rate).sum()) / (2 * np.pi) + lag / 2 * rate
+    border = -np.angle(mix_down(speed, rate, 1).sum()) / (2 * np.pi) + lag / 2 * rate
     return rate, (border + 0.5) % 1 / rate
