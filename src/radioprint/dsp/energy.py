@@ -64,7 +64,7 @@ def receiver_dc(iq: np.ndarray, first_guess: complex | None = None) -> complex:
     if first_guess is None:
         first_guess = complex(quantile(means.real, 0.5), quantile(means.imag, 0.5))
     power = frame_power((frames - first_guess).ravel())
-    return complex(means[power <= 3 * quantile(power, 0.03)].mean())
+    return complex(means[power <= 4 * power.min()].mean())
 
 
 def step_up(power: np.ndarray, threshold: float) -> int:

@@ -70,7 +70,9 @@ class Transmissions:
             or self._searched - last.start > self._longest
         ):
             spans, self._open = [*spans, last], None
-        moved = [replace(each, start=each.start - origin, stop=each.stop - origin) for each in spans]
+        moved = [
+            replace(each, start=each.start - origin, stop=each.stop - origin) for each in spans
+        ]
         return [_sharpened(iq, dc, each) for each in moved]
 
     def _whole_pulses(self, pulses: list[Span]) -> list[Span]:

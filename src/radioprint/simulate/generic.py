@@ -16,12 +16,12 @@ _PREAMBLE = np.array([1, 0] * 4)
 _SILENT_SYMBOLS = 8
 _SETTLING_SYMBOLS = 4
 _ROLL_OFF = 0.35
-_INDEX = {"fsk": 1.6, "gfsk": 0.5, "msk": 0.5}
+_INDEX = {"fsk": 2.0, "gfsk": 0.5, "msk": 0.5}
 
 
 @dataclass(frozen=True)
 class GenericTransmitter(Transmitter):
-    """Sends a preamble, its address and random bits. The times of its flaws scale with a symbol."""
+    """Sends a preamble, its address and random bits; on-off keying is Manchester-coded."""
 
     signal = "generic"
     options = (SignalOption("modulation", ", ".join(MODULATIONS)),)
@@ -32,7 +32,8 @@ class GenericTransmitter(Transmitter):
     delay_spread_s: float = 50e-9
     modulation: str = "fsk"
     """One of `MODULATIONS`; half-sine O-QPSK, as in 802.15.4, is ``msk``."""
-    symbol_rate_hz: float = 19.2e3
+    symbol_rate_hz: float = 0.0
+    """0 takes that of a real remote for ``ook``, and that of a tyre sensor for the others."""
     symbols: int = 160
     share_of_ones: float = 0.5
 
@@ -40,6 +41,8 @@ class GenericTransmitter(Transmitter):
         if self.modulation not in MODULATIONS:
             choices = ", ".join(MODULATIONS)
             raise InputError(f"unknown modulation {self.modulation!r}; choose one of {choices}")
+        if not self.symbol_rate_hz:
+            object.__setattr__(self, "symbol_rate_hz", 4e3 if self.modulation == "ook" else 19.2e3)
         if self.sample_rate_hz < 2 * self.symbol_rate_hz:
             raise InputError("the sample rate must be at least twice the symbol rate")
 
@@ -50,19 +53,25 @@ class GenericTransmitter(Transmitter):
 
     @property
     def flaws(self) -> Mapping[str, Flaw]:
+        """Those of narrowband radios are set from real sensors and remotes at 433 MHz."""
         symbol_us, symbol_hz = 1e6 / self.symbol_rate_hz, self.symbol_rate_hz
         keyed = self.modulation == "ook"
+        # A narrowband radio keys its synthesiser, and so has no IQ modulator to be flawed.
+        modulator = float(self.modulation not in ("ook", "fsk"))
+        rise_us = min(0.5 * symbol_us, 10)
         return {
-            "cfo_ppm": Flaw(0, 4, 0.05),
-            "clock_ppm": Flaw(0, 5000, 500) if keyed else Flaw(0, 20, 0.5),
-            "rise_us": Flaw(0.5 * symbol_us, 0.08 * symbol_us, 0.005 * symbol_us),
-            "settling_hz": Flaw(0, 0.015 * symbol_hz, 0.001 * symbol_hz),
-            "droop_db": Flaw(0.3, 0.15, 0.02),
-            "stretch_us": Flaw(0, 0.04 * symbol_us, 0.003 * symbol_us),
-            "deviation_pct": Flaw(0, 0 if self.modulation == "msk" else 2, 0.1),
-            "gain_db": Flaw(0, 0.25, 0.01),
-            "phase_deg": Flaw(0, 1.2, 0.05),
-            "leakage_db": Flaw(-36, 4, 0.2),
+            # A remote has a SAW resonator for its carrier, and an RC oscillator for its clock.
+            "cfo_ppm": Flaw(0, 50, 0.8) if keyed else Flaw(0, 4, 0.1),
+            "clock_ppm": Flaw(0, 5000, 1500) if keyed else Flaw(0, 0, 0),
+            "rise_us": Flaw(rise_us, 0.16 * rise_us, 0.04 * rise_us),
+            "settling_hz": Flaw(0, 0.015 * symbol_hz, 0.002 * symbol_hz),
+            "chirp_hz": Flaw(0, 150 * keyed, 30 * keyed),
+            "droop_db": Flaw(0.3, 0.15, 0.1),
+            "stretch_us": Flaw(0, 0.04 * symbol_us, 0.015 * symbol_us),
+            "deviation_pct": Flaw(0, {"fsk": 0.3, "gfsk": 2}.get(self.modulation, 0), 0.15),
+            "gain_db": Flaw(0, 0.25 * modulator, 0.01),
+            "phase_deg": Flaw(0, 1.2 * modulator, 0.05),
+            "leakage_db": Flaw(-36 if modulator else -60, 4, 0.2),
         }
 
     def transmit(
@@ -73,10 +82,11 @@ class GenericTransmitter(Transmitter):
         samples = np.arange(int(span * self.sample_rate_hz / self.symbol_rate_hz))
         delay_s = per_burst(_SILENT_SYMBOLS - rng.random(count)) / self.symbol_rate_hz
         time_s = samples / self.sample_rate_hz - delay_s
-        clock = time_s * self.symbol_rate_hz * (1 + 1e-6 * per_burst(flaws["clock_ppm"]))
+        clock_ppm = flaws["clock_ppm"] + flaws["cfo_ppm"] * (self.modulation != "ook")
+        clock = time_s * self.symbol_rate_hz * (1 + 1e-6 * per_burst(clock_ppm))
         bits = self._bits(address, count, rng)
         if self.modulation == "ook":
-            iq = self._pulses(bits, clock, flaws).astype(complex)
+            iq = self._pulses(bits[0], clock, flaws)
         else:
             iq = self._modulated(bits, clock, flaws) + 10 ** (per_burst(flaws["leakage_db"]) / 20)
             iq = iq_imbalance(iq, flaws["gain_db"], flaws["phase_deg"])
@@ -92,7 +102,6 @@ class GenericTransmitter(Transmitter):
         bits = rng.random((2, count, self.symbols)) < self.share_of_ones
         header = np.append(_PREAMBLE, address >> np.arange(24) & 1)[: self.symbols]
         bits[0, :, : len(header)] = header
-        bits[0, :, -1] = True
         return bits
 
     def _ramp(self, clock: np.ndarray, flaws: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -103,11 +112,16 @@ class GenericTransmitter(Transmitter):
     def _pulses(
         self, bits: np.ndarray, clock: np.ndarray, flaws: Mapping[str, np.ndarray]
     ) -> np.ndarray:
+        chips = np.stack([bits, ~bits], axis=-1).reshape(len(bits), -1)[:, : self.symbols]
         border = np.rint(clock)
-        before, after = _symbol_at(bits[0], border - 1), _symbol_at(bits[0], border)
+        before, after = _symbol_at(chips, border - 1), _symbol_at(chips, border)
         step = after.astype(float) - before
         early = step * per_burst(flaws["stretch_us"]) * 1e-6 * self.symbol_rate_hz / 2
-        return before + step * self._ramp(clock - border + early, flaws)
+        # The oscillator starts with each pulse, and sweeps on to its frequency within a symbol.
+        age = np.minimum(clock % 1 + _symbol_at(chips, clock - 1), 1)
+        turns = per_burst(flaws["chirp_hz"]) / self.symbol_rate_hz * (age - 1) ** 2
+        envelope = before + step * self._ramp(clock - border + early, flaws)
+        return envelope * np.exp(2j * np.pi * turns)
 
     def _modulated(
         self, bits: np.ndarray, clock: np.ndarray, flaws: Mapping[str, np.ndarray]

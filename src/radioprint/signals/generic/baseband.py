@@ -26,6 +26,7 @@ class Baseband:
     """The power that passed the filter."""
     density: float
     """The same as if it filled the source's whole band."""
+    clipped: bool
 
 
 def tune_in(burst: Located, start: int, stop: int) -> Baseband:
@@ -38,7 +39,9 @@ def tune_in(burst: Located, start: int, stop: int) -> Baseband:
     edge_hz = (flat * rate_hz, min(1.3 * flat, 0.5) * rate_hz) if flat < 0.35 else None
     iq = resample(iq, rate_hz, rate_hz / step, centre_hz=centre * rate_hz, edge_hz=edge_hz)
     noise = density * (2.3 * flat if edge_hz else 1)
-    return Baseband(iq, rate_hz / step, centre * rate_hz, bandwidth * step, noise, density)
+    return Baseband(
+        iq, rate_hz / step, centre * rate_hz, bandwidth * step, noise, density, burst.clipped
+    )
 
 
 def without_neighbours(cut: np.ndarray, band: tuple[float, float]) -> np.ndarray:
@@ -67,7 +70,9 @@ def _occupied_band(iq: np.ndarray, noise: float | None) -> tuple[float, float, f
         noise = min(1.4 * quantile(bands, 0.08), float(by_envelope))
     # With its top cut flat, neither the payload nor a fade pulls the band to one side.
     top = float(bands.max())
-    excess = np.minimum(np.maximum(bands - min(max(2.5 * noise, 0.01 * top), 0.5 * top), 0), top / 20)
+    excess = np.minimum(
+        np.maximum(bands - min(max(2.5 * noise, 0.01 * top), 0.5 * top), 0), top / 20
+    )
     filled = np.append(0, np.cumsum(np.fft.fftshift(excess), dtype=float))
     low, high = np.interp([0.03 * filled[-1], 0.97 * filled[-1]], filled, np.arange(size + 1))
     return ((low + high - 1) / 2) / size - 0.5, max(high - low, 2) / 0.94 / size, max(noise, 1e-6)

@@ -33,7 +33,6 @@ from radioprint.signals.generic.locating import SHORTEST, Located, locate
 from radioprint.signals.generic.ofdm import find_repeat_s, fit_ofdm, swings_like_noise
 from radioprint.signals.generic.ook import fit_ook
 from radioprint.signals.generic.psk import fit_plain_carrier, fit_psk
-from radioprint.signals.pipeline.screening import clipped_share
 from radioprint.table import text_column
 
 _WINDOW = 4096
@@ -146,7 +145,7 @@ class Generic(FrontEnd):
             elif (burst := locate(cut, tuning.sample_rate_hz)) and (
                 fit := self._fit(burst, tuning, shortest_carrier_s)
             ):
-                self._fill_row(bursts, row, burst, fit, tuning, clipped_share(cut) > 0.01)
+                self._fill_row(bursts, row, burst, fit, tuning)
         return bursts
 
     def _fit(self, burst: Located, tuning: Tuning, shortest_carrier_s: float) -> Fit | None:
@@ -158,25 +157,27 @@ class Generic(FrontEnd):
         if stop - start < SHORTEST // 2:
             return None
         band = tune_in(burst, start, stop)
-        if swings_like_noise(band):
+        noisy = swings_like_noise(band)
+        fit = (None if noisy else fit_fsk(band)) or (fit_ook(burst) if unbroken else None)
+        if not fit and noisy and self.repeat_s:
             channel_hz = self._channel_hz(band.centre_hz, tuning) - (tuning.frequency_hz or 0)
-            fit = fit_ofdm(band, self.repeat_s, channel_hz) if self.repeat_s else None
-        elif not (fit := fit_fsk(band) or (fit_ook(burst) if unbroken else None)):
+            fit = fit_ofdm(band, self.repeat_s, channel_hz)
+        elif not fit and not noisy:
             fit = fit_plain_carrier(band) or fit_psk(band) or _fit_band(band)
         if fit and fit.mode == "carrier":
             duration_s = (stop - start) / burst.rate_hz
             # One that never turns is a step in the receiver's DC.
             if duration_s < shortest_carrier_s or abs(fit.carrier_hz.value) * duration_s < 0.25:
                 return None
-        return fit and replace(fit, onsets=np.array([start - 0.5]) if fit.onsets is None else fit.onsets)
+        return fit and replace(
+            fit, onsets=np.array([start - 0.5]) if fit.onsets is None else fit.onsets
+        )
 
-    def _fill_row(
-        self, bursts: Bursts, row: int, burst: Located, fit: Fit, tuning: Tuning, clipped: bool
-    ) -> None:
+    def _fill_row(self, bursts: Bursts, row: int, burst: Located, fit: Fit, tuning: Tuning) -> None:
         channel_hz = self._channel_hz(fit.carrier_hz.value, tuning)
         found = {CARRIER_OFFSET: self._offset(fit.carrier_hz, channel_hz, tuning), **fit.features}
         bursts.residual[row] = np.nan
-        if clipped:
+        if burst.clipped:
             found = {name: found[name] for name in found if name not in _SPOILED_BY_CLIPPING}
         elif start := turn_on.turn_on(burst, fit):
             found["turn_on_us"], bursts.residual[row] = start
@@ -233,8 +234,11 @@ def _noise_of_unbroken(burst: Located) -> float:
     return tune_in(burst, 0, 4096).density
 
 
-def _fit_band(band: Baseband) -> Fit:
+def _fit_band(band: Baseband) -> Fit | None:
     """With no model of the modulation, the middle of the band stands for the carrier."""
+    # Without a model, only a clear or a long message is told from a scrap of interference.
+    if band.bandwidth * len(band.iq) < (50 if band.density < 0.1 else 500):
+        return None
     error_hz = band.rate_hz * (band.bandwidth / len(band.iq)) ** 0.5
     return Fit("other", Estimate(band.centre_hz, error_hz**2))
 

@@ -9,11 +9,11 @@ from radioprint.dsp.energy import (
     FRAME,
     frame_power,
     is_signal,
-    quantile,
     receiver_dc,
     runs,
     step_up,
 )
+from radioprint.signals.pipeline.screening import clipped_share
 
 SHORTEST = 4 * FRAME
 
@@ -32,6 +32,7 @@ class Located:
     noise: float | None
     """The power between pulses and beside the burst; None if it fills the cut."""
     level_db: float
+    clipped: bool
 
     def longest_stretch(self) -> tuple[int, int]:
         """The first and past the last sample of the longest part that has no real pause."""
@@ -74,7 +75,7 @@ def locate(cut: np.ndarray, rate_hz: float) -> Located | None:
     on = power > 0.25 + (noise or 0)
     if np.count_nonzero(on) < 3 or (noise is None and not is_signal(iq[:8192], lenient=True)):
         return None
-    return Located(iq, rate_hz, power, on, noise, 10 * np.log10(level))
+    return Located(iq, rate_hz, power, on, noise, 10 * np.log10(level), clipped_share(cut) > 0.01)
 
 
 def _dc_at_ends(cut: np.ndarray) -> complex | None:
@@ -82,7 +83,9 @@ def _dc_at_ends(cut: np.ndarray) -> complex | None:
     ends = np.concatenate([cut[:8], cut[-8:]])
     mean = ends.sum() / 16
     ends, some = ends - mean, cut[:: 1 + len(cut) // 256] - mean
-    return mean if np.vdot(ends, ends).real / 16 < 0.2 * np.vdot(some, some).real / len(some) else None
+    return (
+        mean if np.vdot(ends, ends).real / 16 < 0.2 * np.vdot(some, some).real / len(some) else None
+    )
 
 
 def _without_evident_dc(cut: np.ndarray) -> np.ndarray:

@@ -8,16 +8,22 @@ from radioprint.signals.generic.fit import Estimate, Fit
 from radioprint.signals.generic.locating import Located
 from radioprint.signals.generic.timing import crossings, mean_of, shortest_kind
 
-CHIRP_UNIT_HZ = 500.0
+_CHIRP_UNIT_HZ = 500.0
 _FEWEST_PULSES = 6
 _FILTER_HZ = 30e3  # wide enough for a resonator's chirp, and for pulses of 100 us
 _MOST_STEPS = 64
+_CLIPPED_STRETCH = 0.05  # clipping lifts a pulse's flanks, and so lengthens it
 
 
 def fit_ook(burst: Located) -> Fit | None:
     """Time the pulses, and take the carrier from the same part of each, whatever its length."""
     step = _step(burst)
     rough = _strongest_tone(burst, 8 * step)
+    # Fast pulses, and an oscillator that roams, need a wider filter.
+    return _fit_at(burst, rough, step) or (_fit_at(burst, rough, step // 4) if step > 3 else None)
+
+
+def _fit_at(burst: Located, rough: float, step: int) -> Fit | None:
     tone = frames_of(burst.iq, step) @ phasor(-rough * np.arange(step))
     if not (edges := _pulse_edges(np.abs(tone), step)):
         return None
@@ -28,15 +34,18 @@ def fit_ook(burst: Located) -> Fit | None:
         return None
     width, gap = Estimate.of(short_widths), Estimate.of(short_gaps)
     whole = rises[widths >= short_widths[0]]
-    if width.value < 3 or not (found := _carrier(tone, whole, width.value, rough * step)):
+    if min(width.value, gap.value) < (4 if step > 3 else 2) or not (
+        found := _carrier(tone, whole, width.value, rough * step)
+    ):
         return None
     rate_hz = burst.rate_hz / step
     (carrier, variance), chirp = (each.scaled(rate_hz) for each in found)
     symbol = mean_of(width, gap).scaled(1e6 / rate_hz)
     duty = width.log().value - gap.log().value
-    chirp_units = chirp.scaled(1 / CHIRP_UNIT_HZ)
+    stretched = _CLIPPED_STRETCH**2 * burst.clipped
+    chirp_units = chirp.scaled(1 / _CHIRP_UNIT_HZ)
     # A wake-up train of equal pulses does not show the shortest pulse and gap of its sender.
-    is_train = len(short_widths) + len(short_gaps) >= len(widths) + len(gaps) - 1 - len(gaps) // 16
+    is_train = len(short_widths) + len(short_gaps) >= len(widths) + len(gaps) - 1 - len(gaps) // 50
     carrier_hz = rough * burst.rate_hz + carrier
     # A receiver's DC filter bends the phase of pulses that turn only a few times.
     if abs(carrier_hz) * width.value < 4 * rate_hz:
@@ -47,7 +56,9 @@ def fit_ook(burst: Located) -> Fit | None:
         carrier_hz=Estimate(carrier_hz, variance + (chirp.value / 4) ** 2),
         features={
             "log_symbol_us": symbol.log(),
-            "log_pulse_over_gap": Estimate(duty, width.log().variance + gap.log().variance),
+            "log_pulse_over_gap": Estimate(
+                duty, width.log().variance + gap.log().variance + stretched
+            ),
             "log_chirp": Estimate(
                 np.arcsinh(chirp_units.value), chirp_units.variance / (1 + chirp_units.value**2)
             ),
@@ -82,15 +93,16 @@ def _pulse_edges(amplitude: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarr
     """When each whole pulse rises and falls, if the amplitude is either on or off."""
     some = amplitude[:: 1 + len(amplitude) // 1024]
     level = quantile(some[some > min(0.5 * step, some.max() / 2)], 0.5) if some.any() else 0.0
-    # Other modulations only pass through low amplitudes, and leave little of themselves in a tone.
-    if level < 0.55 * step or np.count_nonzero(some < 0.3 * level) < 0.7 * np.count_nonzero(
-        some < 0.5 * level
-    ):
+    if level < 0.55 * step:  # other modulations leave little of themselves in one tone
         return None
     times, rising = crossings(amplitude - np.float32(level / 2), 0.2 * level)
     times = times[int(len(times) and not rising[0]) :]
     rises, falls = times[:-1:2], times[1::2]
     if len(rises) < _FEWEST_PULSES:
+        return None
+    # Phase keying only passes through low amplitudes, where on-off keying rests.
+    some = amplitude[int(rises[0]) : int(falls[-1]) : 1 + len(amplitude) // 1024]
+    if np.count_nonzero(some < 0.3 * level) < 0.7 * np.count_nonzero(some < 0.5 * level):
         return None
     # No code has gaps or pulses so much shorter than its usual pulse: noise made them.
     glitch = quantile(falls - rises, 0.6) / 8

@@ -27,18 +27,22 @@ class _Line(NamedTuple):
 
 
 def fit_psk(burst: Baseband) -> Fit | None:
-    """Try the second, fourth and eighth power; the first clear line gives the carrier."""
+    """Try the second, fourth and eighth power; the clearest line gives the carrier."""
     power = power_of(burst.iq)
     if len(power) < 4 * _STEP:
         return None
     turn = burst.iq / (np.sqrt(power) + np.float32(1e-9))
     weight = np.minimum(power, 2)
-    for order in (2, 4, 8):
-        turn = turn * turn
-        if found := _pilot(weight * turn, burst.bandwidth):
-            carrier_hz, locked = _follow(burst, order, *found)
-            return Fit("psk", carrier_hz, _constellation(burst, locked, order))
-    return None
+    # A message of mostly ones gives QPSK a line in the second power too, but a weaker one.
+    lines = {order: _pilot(weight * turn**order, burst.bandwidth) for order in (2, 4)}
+    if not any(lines.values()):
+        lines = {8: _pilot(weight * turn**8, burst.bandwidth)}
+    clear = [(found[1].strength, order, found) for order, found in lines.items() if found]
+    if not clear:
+        return None
+    _, order, found = max(clear)
+    carrier_hz, locked = _follow(burst, order, *found)
+    return Fit("psk", carrier_hz, _constellation(burst, locked, order))
 
 
 def fit_plain_carrier(burst: Baseband) -> Fit | None:
@@ -121,7 +125,11 @@ def _constellation(burst: Baseband, locked: np.ndarray, order: int) -> dict[str,
         "log_symbol_us": Estimate(np.log(1e6 / (rate * burst.rate_hz)), (0.1 / len(own)) ** 2),
         "leak_percent": Estimate(abs(fitted[-1]), variance).scaled(percent),
         # A constellation on one axis is its own image.
-        **({"image_percent": Estimate(abs(fitted[-2]), variance).scaled(percent)} if order > 2 else {}),
+        **(
+            {"image_percent": Estimate(abs(fitted[-2]), variance).scaled(percent)}
+            if order > 2
+            else {}
+        ),
     }
 
 

@@ -42,12 +42,12 @@ def crossings(values: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray
 def shortest_kind(widths: np.ndarray) -> np.ndarray:
     """The widths of the shortest kind that is no accident. Any message has some of those."""
     ordered = np.sort(widths)
-    ends = np.searchsorted(ordered, _ALIKE * ordered + 1)
-    first = int(np.argmax(ends - np.arange(len(ordered)) >= max(2, len(ordered) / 16)))
+    ends = ordered.searchsorted(_ALIKE * ordered + 0.5)
+    first = int((ends - np.arange(len(ordered)) >= max(2, len(ordered) / 16)).argmax())
     for _ in range(2):  # from the low tail of the kind to its middle
-        usual = ordered[(first + ends[first]) // 2]
-        first = int(np.searchsorted(ordered, usual / _ALIKE**0.5 - 0.5))
-    return ordered[np.searchsorted(ordered, usual / _ALIKE - 1) : ends[np.searchsorted(ordered, usual)]]
+        middle = (first + ends[first]) // 2
+        first = ordered.searchsorted(ordered[middle] / _ALIKE**0.5)
+    return ordered[ordered.searchsorted(ordered[middle] / _ALIKE - 0.5) : ends[middle]]
 
 
 def mean_of(first: Estimate, second: Estimate) -> Estimate:
@@ -81,6 +81,6 @@ def _strongest_period(times: np.ndarray, rising: np.ndarray, rough: float) -> fl
     size = 2 * fast_length(int(slots[-1]) + 8)
     trains = np.bincount(slots + size * rising, minlength=2 * size).reshape(2, size)
     spectrum = power_of(np.fft.rfft(trains, axis=1)).sum(axis=0)
-    low, high = int(0.8 * size / _STEPS_A_SYMBOL), int(1.25 * size / _STEPS_A_SYMBOL) + 1
+    low, high = int(0.7 * size / _STEPS_A_SYMBOL), int(1.35 * size / _STEPS_A_SYMBOL) + 1
     best = low + int(spectrum[low : high + 1].argmax())
     return step * size / (peak_frequency(spectrum, best) * len(spectrum))

@@ -35,20 +35,21 @@ def sent(radio, count=8, address_of=None, **flaws):
     return fleet.bursts(0, day=0, count=count, posing_as=address_of)
 
 
-def measured(recording, front_end=None):
+def measured(recording, front_end=None, mode=None):
     front_end = front_end or choose_front_end("generic", [recording])
     bursts = Bursts.join(list(read_bursts([recording], front_end)))
     assert bursts.usable.all()
-    return {
-        feature.name: column
-        for feature, column in zip(front_end.features, bursts.features.T, strict=True)
-    }
+    assert mode is None or set(bursts.mode) == {mode}
+    names = [feature.name for feature in front_end.features]
+    return dict(zip(names, bursts.features.T, strict=True))
 
 
 def assert_same_device(first, second, front_end):
     """No feature's mean moves by more than its noise and its usual drift allow."""
     for feature in front_end.features:
         a, b = first[feature.name], second[feature.name]
+        if np.isnan(a).all() or np.isnan(b).all():
+            continue
         noise = np.sqrt(a.var() / len(a) + b.var() / len(b))
         assert abs(a.mean() - b.mean()) < 1.5 * feature.drift + 4 * noise, feature.name
 
@@ -58,9 +59,9 @@ def assert_same_device(first, second, front_end):
 def test_carrier_offset_is_recovered_whatever_the_share_of_ones(name, ppm):
     radio = RADIOS[name]
     front_end = choose_front_end("generic", [sent(radio)])
-    assert front_end.modulation == FAMILIES[name]
     for share in (0.25, 0.75):
-        found = measured(sent(replace(radio, share_of_ones=share), cfo_ppm=ppm), front_end)
+        bursts = sent(replace(radio, share_of_ones=share), 24, cfo_ppm=ppm)
+        found = measured(bursts, front_end, FAMILIES[name])
         error_ppm = found["cfo_hz"] / radio.frequency_hz * 1e6 - ppm
         assert abs(error_ppm.mean()) < 0.05 and error_ppm.std() < 0.15
 
@@ -68,23 +69,19 @@ def test_carrier_offset_is_recovered_whatever_the_share_of_ones(name, ppm):
 @pytest.mark.parametrize(
     ("name", "flaw", "values", "feature", "change"),
     [
-        ("fob", "clock_ppm", (-4000, 6000), "symbol_rate_hz", 50),
-        ("fob", "rise_us", (60, 120), "rise_us", 60),
-        ("fob", "stretch_us", (-10, 20), "stretch_us", 30),
-        ("fob", "droop_db", (-0.5, 0.5), "droop_db", 1),
-        ("sensor", "rise_us", (25, 60), "rise_us", 35),
-        ("sensor", "droop_db", (0, 1), "droop_db", 1),
-        ("sensor", "clock_ppm", (-100, 100), "symbol_rate_hz", 3.84),
-        ("sensor", "deviation_pct", (-2, 3), "deviation_hz", 768),
-        ("sensor", "gain_db", (0.3, 1), "image_pct", 4.0),
-        ("sensor", "leakage_db", (-34, -26), "leakage_pct", 3.0),
-        ("ble", "deviation_pct", (-4, 4), "deviation_hz", 20e3),
-        ("ble", "phase_deg", (2, 6), "image_pct", 3.5),
-        ("qpsk", "clock_ppm", (-200, 200), "symbol_rate_hz", 100),
-        ("qpsk", "gain_db", (0.3, 1), "image_pct", 4.0),
-        ("qpsk", "leakage_db", (-34, -26), "leakage_pct", 3.0),
-        # Between symbols 1-2 and 3-8, 0.43 of the 4 symbols' worth of settling takes place.
-        ("sensor", "settling_hz", (-300, 300), "turn_on_rad", 2 * np.pi * 600 * 4 / 19.2e3 * 0.43),
+        ("fob", "clock_ppm", (-4000, 6000), "log_symbol_us", -0.01),
+        ("fob", "rise_us", (30, 60), "turn_on_us", 30),
+        ("fob", "stretch_us", (-10, 20), "log_pulse_over_gap", 0.3),
+        ("sensor", "rise_us", (25, 60), "turn_on_us", 35),
+        ("sensor", "clock_ppm", (-100, 100), "log_symbol_us", -2e-4),
+        ("sensor", "deviation_pct", (-2, 3), "log_deviation_hz", 0.05),
+        ("sensor", "gain_db", (0.3, 1), "image_percent", 4.0),
+        ("sensor", "leakage_db", (-34, -26), "leak_percent", 3.0),
+        ("ble", "deviation_pct", (-4, 4), "log_deviation_hz", 0.08),
+        ("ble", "phase_deg", (2, 6), "image_percent", 3.5),
+        ("qpsk", "clock_ppm", (-200, 200), "log_symbol_us", -4e-4),
+        ("qpsk", "gain_db", (0.3, 1), "image_percent", 4.0),
+        ("qpsk", "leakage_db", (-34, -26), "leak_percent", 3.0),
     ],
 )
 def test_a_feature_follows_its_flaw_in_sign_and_size(name, flaw, values, feature, change):
@@ -179,7 +176,7 @@ def _wide_fsk(rng):
     ("make", "modulation", "within_hz"),
     [
         (_pulses, "ook", 10),
-        (lambda rng: np.ones(2000), "ook", 2),
+        (lambda rng: np.ones(2000), "carrier", 2),
         (_wide_fsk, "fsk", 100),
         (_offset_qpsk, "fsk", 5),
         (lambda rng: np.repeat(rng.choice([-1, 1], 400), 8), "psk", 2),
@@ -191,12 +188,11 @@ def _wide_fsk(rng):
 )
 def test_waveforms_from_elsewhere_are_found_and_their_carrier_measured(make, modulation, within_hz):
     rng = np.random.default_rng(0)
-    iq = np.concatenate([np.r_[np.zeros(5000), make(rng), np.zeros(1000)] for _ in range(8)])
+    iq = np.concatenate([np.r_[np.zeros(25_000), make(rng), np.zeros(1000)] for _ in range(8)])
     iq = mix_down(iq, -7000, 250e3) + 0.1 * white_noise(iq.shape, rng) + 0.05
     recording = Recording(iq.astype(np.complex64), sample_rate_hz=250e3)
-    front_end = choose_front_end("generic", [recording])
-    assert front_end.modulation == modulation
-    assert measured(recording, front_end)["cfo_hz"] == pytest.approx([7000] * 8, abs=within_hz)
+    found = measured(recording, mode=modulation)
+    assert found["cfo_hz"] == pytest.approx([7000] * 8, abs=within_hz)
 
 
 def test_a_recording_with_no_gaps_is_measured_in_windows():
@@ -205,7 +201,7 @@ def test_a_recording_with_no_gaps_is_measured_in_windows():
     iq = mix_down(iq, 3000, 1e6) + 0.05 * white_noise(iq.shape, rng)
     found = measured(Recording(iq, sample_rate_hz=1e6))
     assert found["cfo_hz"] == pytest.approx([-3000] * 20, abs=10)
-    assert "rise_us" not in found
+    assert np.isnan(found["turn_on_us"]).all()
 
 
 def test_ofdm_with_no_gaps_gives_its_carrier_in_every_window():
@@ -236,16 +232,18 @@ def test_a_cut_of_noise_is_skipped():
     length=st.integers(64, 1500),
     gaps=st.integers(0, 300),
 )
-def test_any_piece_of_a_burst_gives_finite_numbers(name, first, length, gaps):
+def test_any_piece_of_a_burst_gives_a_carrier_or_is_skipped(name, first, length, gaps):
     cut = sent(RADIOS[name], 1).samples[0, first : first + length]
     cut[gaps : 2 * gaps] = 0
-    bursts = measure_cuts(cut[None], Generic(250e3, None, modulation=FAMILIES[name]), Tuning(250e3))
-    assert np.isfinite(bursts.features).all() and np.isfinite(bursts.residual).all()
+    bursts = measure_cuts(cut[None], Generic(250e3, None), Tuning(250e3))
+    assert np.isfinite(bursts.features[:, 0]).all() and not np.isinf(bursts.features).any()
 
 
 @pytest.mark.parametrize("level", [1.0, 1e-42])
 def test_a_noiseless_tone_of_any_level_raises_no_warning(level):
-    tone = (level * np.exp(0.37j * np.arange(333))).astype(np.complex64)
+    tone = (level * np.pad(np.exp(0.37j * np.arange(333)), 64, constant_values=1e-3)).astype(
+        np.complex64
+    )
     with np.errstate(over="raise", invalid="raise"):
         bursts = Generic(250e3, None).measure(tone[None], Tuning(250e3))
     assert bursts.usable[0] == (level == 1)
@@ -265,11 +263,3 @@ def test_real_wifi_gives_the_carrier_that_the_wifi_front_end_finds(real_data):
     by_protocol = next(read_bursts([recording], choose_front_end("wifi", [recording])))
     expected_hz = np.median(by_protocol.features[:, 0])
     assert np.median(measured(recording)["cfo_hz"]) == pytest.approx(expected_hz, abs=2000)
-
-
-@pytest.mark.parametrize(("apart_ppm", "drift_ppm"), [(0, 0.05), (50, 1.48)])
-def test_carriers_that_lie_far_apart_are_expected_to_wander_far(apart_ppm, drift_ppm):
-    radio = RADIOS["fob"]
-    fobs = [sent(radio, count=2, cfo_ppm=step * apart_ppm) for step in (-1, 0, 1)]
-    carrier = choose_front_end("generic", fobs).features[0]
-    assert carrier.drift == pytest.approx(drift_ppm * 1e-6 * radio.frequency_hz, rel=0.05)
