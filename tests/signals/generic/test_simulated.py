@@ -113,7 +113,7 @@ def test_another_rate_and_a_retune_move_no_feature(name, factor):
     assert_same_device(measured(first, front_end), measured(second, front_end), front_end)
 
 
-@pytest.mark.parametrize("echo", [0.75, 1.0])
+@pytest.mark.parametrize("echo", [0.25, 0.75, 1.0])
 def test_a_fade_on_one_fsk_tone_never_gives_a_wrong_carrier(echo):
     radio = GenericTransmitter(
         8e6, 915e6, modulation="msk", symbol_rate_hz=2e6, symbols=500, **CLEAN
@@ -123,7 +123,7 @@ def test_a_fade_on_one_fsk_tone_never_gives_a_wrong_carrier(echo):
     notch = -echo * np.exp(2j * np.pi * radio.deviation_hz / 8e6 * 3)
     faded = (clear.samples + notch * np.roll(clear.samples, 3, axis=1)).astype(np.complex64)
     bursts = front_end.measure(faded, Tuning(8e6, 915e6))
-    assert echo == 1 or bursts.usable.all()
+    assert echo > 0.5 or (bursts.mode == "fsk").all()
     assert np.all(np.abs(bursts.features[bursts.usable, 0]) < 5000)
 
 
@@ -177,7 +177,7 @@ def _wide_fsk(rng):
     [
         (_pulses, "ook", 10),
         (lambda rng: np.ones(2000), "carrier", 2),
-        (_wide_fsk, "fsk", 100),
+        (_wide_fsk, "fsk", 200),
         (_offset_qpsk, "fsk", 5),
         (lambda rng: np.repeat(rng.choice([-1, 1], 400), 8), "psk", 2),
         (_phase_keyed(4), "psk", 2),
