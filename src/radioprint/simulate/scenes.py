@@ -3,9 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from radioprint.errors import InputError
 from radioprint.recordings import Recording
 from radioprint.simulate.fleet import Fleet
+from radioprint.table import object_column
 
 MOST_SENDERS = 100_000
 
@@ -33,6 +36,11 @@ class Scene:
     def senders(self) -> range:
         """Every radio that is ever heard."""
         return range(self.devices + self.strangers + self.spoofers + self.copiers)
+
+    @cached_property
+    def names(self) -> np.ndarray:
+        """Each sender's label."""
+        return object_column([self.fleet.name(sender) for sender in self.senders])
 
     @property
     def copying(self) -> range:

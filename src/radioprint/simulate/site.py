@@ -1,6 +1,5 @@
 """Radios that share one receiver around the clock, while the weather moves their oscillators."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +9,7 @@ from radioprint.recordings import Annotation, Recording
 from radioprint.simulate.fleet import CARRIER_SHIFT, FIRST_DAY
 from radioprint.simulate.oscillators import DAY_S, Weather, receiver_ppm, transmitter_ppm
 from radioprint.simulate.scenes import Scene
-from radioprint.table import Table, object_column, rows_by_value
+from radioprint.table import Table, rows_by_value
 
 _WEATHER, _RECEIVER, _OSCILLATOR, _TRAFFIC, _PLACE, _VISIT, _LOG = range(100, 107)
 _TCXO_SPREAD_PPM = 0.5
@@ -79,11 +78,17 @@ class Site(Scene):
         movement = self.receiver_drift_ppm, self.warm_up_ppm, self.fleet.rng(_RECEIVER)
         return replace(sent, cfo_ppm=sent.cfo_ppm - receiver_ppm(sent.time - FIRST_DAY, *movement))
 
-    def recordings(self, day: int) -> list[Recording]:
-        """A dated recording for each burst of `traffic`, labelled with the identity it claims."""
-        traffic = self.traffic(day)
-        heard = dict(self._heard(traffic, day))
-        return [heard[row] for row in range(len(traffic))]
+    def recording(self, day: int) -> Recording:
+        """The bursts of `traffic` back to back, each dated and labelled as the device it claims."""
+        traffic, like = self.traffic(day), self.fleet.bursts(0, day, 1)
+        width = like.samples.shape[1]
+        iq = np.empty((len(traffic), width), np.complex64)
+        for rows in filter(len, rows_by_value(traffic.sender)):
+            iq[rows] = self._heard(traffic[rows], day)
+        labels = zip(self.names[traffic.claimed], traffic.time.tolist(), strict=True)
+        marked = [Annotation(n * width, width, name, time=t) for n, (name, t) in enumerate(labels)]
+        whole = replace(like, file=str(like.day), label=None, annotations=tuple(marked))
+        return replace(whole, samples=iq.ravel())
 
     def log(self, day: int) -> dict[str, np.ndarray]:
         """The columns that a gateway logs for `traffic`, and the true ``sender``."""
@@ -92,15 +97,14 @@ class Site(Scene):
         error_hz = self.fleet.rng(_LOG).uniform(*_LOG_ERROR_HZ, len(self.senders))[traffic.sender]
         error_hz[rng.random(len(traffic)) < _WILD_SHARE] = _WILD_HZ
         offset_hz = (traffic.cfo_ppm + traffic.carrier_shift_ppm) * 1e-6 * channel_hz
-        names = object_column([self.fleet.name(sender) for sender in self.senders])
         return {
             "time": traffic.time,
-            "claimed": names[traffic.claimed],
+            "claimed": self.names[traffic.claimed],
             "cfo_hz": np.rint(rng.normal(offset_hz, error_hz)).astype(int),
             "channel_hz": np.rint(channel_hz).astype(int),
             "snr_db": traffic.snr_db.round(1),
             "level_db": np.rint(traffic.snr_db + _NOISE_FLOOR_DBM),
-            "sender": names[traffic.sender],
+            "sender": self.names[traffic.sender],
         }
 
     def _sent(self, sender: int, day: int) -> Traffic:
@@ -141,18 +145,13 @@ class Site(Scene):
         )
         return victim - own
 
-    def _heard(self, traffic: Traffic, day: int) -> Iterator[tuple[int, Recording]]:
-        for rows in filter(len, rows_by_value(traffic.sender)):
-            own = traffic[rows]
-            sender, claimed = int(own.sender[0]), int(own.claimed[0])
-            flaws = {"cfo_ppm": own.cfo_ppm, CARRIER_SHIFT: own.carrier_shift_ppm}
-            heard = self.fleet.bursts(
-                sender, day, len(rows), posing_as=claimed, flaws=flaws, snr_db=own.snr_db
-            )
-            marked = (Annotation(0, heard.samples.shape[1], self.fleet.name(claimed)),)
-            like = replace(heard, file=str(heard.day), label=None, annotations=marked)
-            for row, time, iq in zip(rows.tolist(), own.time, heard.samples[:], strict=True):
-                yield row, replace(like, samples=iq, start_time=float(time))
+    def _heard(self, own: Traffic, day: int) -> np.ndarray:
+        """The samples of one sender's bursts."""
+        sender, claimed = int(own.sender[0]), int(own.claimed[0])
+        flaws = {"cfo_ppm": own.cfo_ppm, CARRIER_SHIFT: own.carrier_shift_ppm}
+        return self.fleet.bursts(
+            sender, day, len(own), posing_as=claimed, flaws=flaws, snr_db=own.snr_db
+        ).samples[:]
 
     @cached_property
     def _weather(self) -> Weather:

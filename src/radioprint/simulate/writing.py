@@ -8,9 +8,8 @@ from typing import Any
 
 from radioprint import progress
 from radioprint.errors import InputError
-from radioprint.recordings.sigmf_writer import SigmfWriter, write_sigmf
-from radioprint.signals import Tuning, front_end_class
-from radioprint.signals.settings import own_options
+from radioprint.recordings import write_sigmf
+from radioprint.signals import Tuning, front_end_class, own_options
 from radioprint.simulate.fleet import Fleet
 from radioprint.simulate.scenes import Captures
 from radioprint.simulate.site import Site, Sky
@@ -83,7 +82,7 @@ def simulate(
         written = _write_days(staged, folders, as_log=signal == "log")
     else:
         written = _write_captures(staged, folders)
-    names = [fleet.name(sender) for sender in staged.senders]
+    names = staged.names.tolist()
     known, honest = staged.devices, staged.devices + strangers
     victims = {names[each]: names[staged.identity(each)] for each in staged.senders[honest:]}
     return Simulation(enroll, identify, names[:known], names[known:honest], written, victims)
@@ -134,26 +133,21 @@ def _write_captures(scene: Captures, folders: list[Path]) -> int:
 def _write_days(site: Site, folders: list[Path], *, as_log: bool) -> int:
     samples = 1 if as_log else site.fleet.bursts(0, 0, 1).samples.shape[1]
     most = min(MOST_BURSTS_A_DAY, MOST_SAMPLES_A_DAY // samples)
-    if len(site.senders) * max(site.active_s / site.interval_s, 1) > most:
+    if len(site.senders) * site.active_s / site.interval_s > most:
         raise InputError(
             f"that is past the limit of {most:,} bursts a day; ask for fewer devices, or a longer "
             "--interval"
         )
+    if site.interval_s > site.active_s / 2:
+        raise InputError(f"radios would go unheard; give an --interval up to {site.active_s / 2:g}")
     for day, folder in progress.track(list(enumerate(folders)), "Simulating", len(folders)):
         (_write_log if as_log else _write_dated)(site, day, folder / f"day{day:02d}")
     return len(folders)
 
 
 def _write_dated(site: Site, day: int, stem: Path) -> None:
-    """One SigMF capture a burst, so that each keeps its time."""
-    recordings, senders = site.recordings(day), site.traffic(day).sender.tolist()
-    if not recordings:
-        raise InputError("a day would hold no burst; ask for a shorter --interval")
-    names = [site.fleet.name(sender) for sender in site.senders]
-    with SigmfWriter(stem, recordings[0], {"signal": site.fleet.transmitter.signal}) as writer:
-        for each, sender in zip(recordings, senders, strict=True):
-            label, truth = each.annotations[0].label, {"sender": names[sender]}
-            writer.append(each.samples[:], label, truth, time=each.start_time)
+    truth = [{"sender": name} for name in site.names[site.traffic(day).sender]]
+    write_sigmf(stem, site.recording(day), truth)
 
 
 def _write_log(site: Site, day: int, stem: Path) -> None:
