@@ -35,7 +35,9 @@ def connected(address: str) -> Iterator[None]:
     with kept_to_this_machine() if address == "local" else nullcontext():
         try:
             _knock(address)
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+            # A node that counts TPUs of its own asks Google's metadata service about them.
+            resources = {"TPU": 0} if address == "local" else None
+            ray.init(address, resources=resources, logging_level=logging.ERROR, log_to_driver=False)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"no Ray cluster answers at {address}; give its HOST:PORT, or 'local' to start one"
