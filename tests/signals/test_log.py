@@ -65,6 +65,13 @@ def test_rows_are_sorted_and_repeats_dropped_across_files(log, tmp_path):
     assert bursts.start.tolist() == [1, 0, 0]
 
 
+def test_overlapping_records_without_dates_are_repeats_too(log, tmp_path):
+    records = [rxpk(tmst=tmst) for tmst in (2**32 - 5, 7, 900)]
+    log(*records[:2], name="a.log")
+    log(*records[1:], name="b.log")
+    assert len(bursts_in(tmp_path)) == 3
+
+
 def test_one_packet_at_two_receivers_is_no_repeat(log):
     bursts = bursts_in(log(f"{HEADER},receiver", f"{ROWS[0]},roof", f"{ROWS[0]},mast"))
     assert bursts.origin.receiver.tolist() == ["roof", "mast"]

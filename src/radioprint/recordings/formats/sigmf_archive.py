@@ -61,7 +61,7 @@ def _tar_contents(file: InputFile) -> dict[str, Extent]:
     if file.suffix != "sigmf":
         with (gzip.open if file.suffix == "gz" else lzma.open)(file.location) as stream:
             tar = unpack(file, _until_cut(file, stream))
-    members = {}
+    members: dict[str, Extent] = {}
     with tarfile.open(tar.location, "r:") as archive:
         for count, entry in enumerate(archive, 1):
             check_members(file, count)

@@ -5,11 +5,10 @@ import math
 import re
 from typing import Any
 
-from radioprint.signals.log.rows import BadCell, moment, number
+from radioprint.signals.log.rows import COUNTER_WRAP_US, BadCell, moment, number
 
 NO_OFFSET = "the gateway gave no frequency offset (foff), as only an SX1302 or SX1303 does"
 
-_COUNTER_WRAP = 1 << 32
 _LATE_US = 60_000_000  # a smaller step back of the counter is a late packet, not a wrap
 _CLOCK_SLACK_S = 90  # three of the usual intervals between status reports
 _GPS_EPOCH = 315964800 - 18  # less the leap seconds since 1980
@@ -25,8 +24,7 @@ class Forwarder:
 
     def __init__(self) -> None:
         self.latest_date = math.nan
-        self._tmst = math.nan
-        self._counter_s = 0.0
+        self._count_us: float | None = None
         self._counter_zero = math.nan
 
     def packet(self, record: Any, receiver: str | None) -> tuple[Any, ...]:
@@ -50,14 +48,15 @@ class Forwarder:
             return _GPS_EPOCH + field(record, "tmms") / 1e3, math.nan
         if math.isnan(tmst := field(record, "tmst")):
             raise BadCell("it has none of time, tmms and tmst")
-        if not math.isnan(self._tmst):
-            self._counter_s += ((tmst - self._tmst + _LATE_US) % _COUNTER_WRAP - _LATE_US) / 1e6
-        self._tmst, self._counter_s = tmst, round(self._counter_s, 6)
-        agrees = abs(self._counter_zero + self._counter_s - self.latest_date) < _CLOCK_SLACK_S
+        if self._count_us is None:
+            self._count_us = tmst
+        self._count_us += (tmst - self._count_us + _LATE_US) % COUNTER_WRAP_US - _LATE_US
+        counter_s = self._count_us / 1e6
+        agrees = abs(self._counter_zero + counter_s - self.latest_date) < _CLOCK_SLACK_S
         if not agrees and not math.isnan(self.latest_date):  # a first date, a restart, or a silence
-            self._counter_zero = self.latest_date - self._counter_s
+            self._counter_zero = self.latest_date - counter_s
         self.latest_date = math.nan
-        return self._counter_zero + self._counter_s, self._counter_s
+        return self._counter_zero + counter_s, counter_s
 
 
 def field(record: dict[str, Any], name: str, read: Any = number) -> Any:

@@ -15,6 +15,7 @@ from radioprint.text import device_name, utc_seconds
 from radioprint.units import RADIO_HZ
 
 REQUIRED = ("time", "claimed", "cfo_hz")
+COUNTER_WRAP_US = 1 << 32
 
 _BLANKS = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _GROUPED = re.compile(r"[+-]?\d{1,3}([,. '\u2019])\d{3}(?:\1\d{3})*(?!\1)([.,]\d+)?")
@@ -43,7 +44,8 @@ class Rows(Table):
 
     def keys(self) -> list[tuple[object, ...]]:
         """What a row has in common with its repeats, and with no other packet."""
-        stamp = np.where(np.isnan(self.counter_s), self.time, self.counter_s)
+        count_us = np.rint(self.counter_s * 1e6) % COUNTER_WRAP_US
+        stamp = np.where(np.isnan(count_us), self.time, count_us)
         columns = (stamp, self.claimed, self.cfo_hz, np.nan_to_num(self.channel_hz), self.receiver)
         return list(zip(*(column.tolist() for column in columns), strict=True))
 

@@ -98,8 +98,8 @@ def _measured(
     usable = mirrored = 0
     with progress.task("Measuring bursts", samples) as advance:
         for bursts in _in_batches(run_ahead(reader.steps()), advance):
-            usable += np.count_nonzero(bursts.usable)
-            mirrored += np.count_nonzero(bursts.skipped == SWAPPED_IQ)
+            usable += int(bursts.usable.sum())
+            mirrored += int(np.sum(bursts.skipped == SWAPPED_IQ))
             yield bursts
     if mirrored > usable or (not usable and _is_found_in_mirror(recordings, front_end)):
         warn_of_swap(files_of(recordings))

@@ -87,7 +87,7 @@ def clipped_share(iq: np.ndarray) -> float:
     rails = [each for each in extremes if len(steps) and _is_rail(each, values, steps.min())]
     on_rail = np.count_nonzero(np.isin(values, rails))
     strong = np.count_nonzero(np.abs(values) > np.abs(extremes).max() / 2)
-    return on_rail / max(strong, on_rail, 1)
+    return int(on_rail) / max(int(strong), int(on_rail), 1)
 
 
 def _is_rail(extreme: float, values: np.ndarray, step: float) -> bool:
@@ -102,7 +102,7 @@ def _is_rail(extreme: float, values: np.ndarray, step: float) -> bool:
     just_inside = np.count_nonzero(
         (distance > 0) & (distance <= max(1.5 * step, abs(extreme) / 100))
     )
-    return abs(extreme) > 100 * step and np.count_nonzero(distance == 0) > 3 * just_inside
+    return bool(abs(extreme) > 100 * step and np.count_nonzero(distance == 0) > 3 * just_inside)
 
 
 class ClippingWatch:
