@@ -70,11 +70,12 @@ class Corpus(Table):
         """The samples that hold nearly every burst whole, within what a network can take."""
         return min(int(np.quantile([len(cut) for cut in self.cut], 0.95)), _LONGEST_INPUT)
 
-    def recordings(self, labels: Sequence[str | None], front_end: FrontEnd) -> list[Recording]:
-        """The cuts as burst arrays that need no file, in order and under other labels."""
-        keys = zip(self.recording, self.capture, map(len, self.cut), labels, strict=True)
+    def recordings(self, labels: np.ndarray | None, front_end: FrontEnd) -> list[Recording]:
+        """The cuts as burst arrays that need no file, in order; `labels` become their names."""
+        times = [None if np.isnan(time) else time for time in self.time.tolist()]
+        keys = zip(self.recording, self.capture, times, map(len, self.cut), strict=True)
         recordings, first = [], 0
-        for (source, capture, _, label), run in groupby(keys):
+        for (source, capture, time, _), run in groupby(keys):
             rows = slice(first, first := first + len(list(run)))
             cuts = np.stack(list(self.cut[rows]))
             if len(cuts) == 1:  # A longer lone row would be searched, not taken as one burst.
@@ -83,21 +84,24 @@ class Corpus(Table):
                 cuts,
                 sample_rate_hz=source.sample_rate_hz,
                 frequency_hz=source.frequency_hz,
-                start_time=None if np.isnan(time := self.time[rows.start]) else float(time),
-                label=label,
+                start_time=time,
                 capture=capture,
                 receiver=source.receiver,
+                per_row={}
+                if labels is None
+                else {"label": labels[rows].astype(str).astype(object)},
             )
             recordings.append(recording)
         return recordings
 
 
-def parts_of(source: Any) -> dict[str, Any]:
+def parts_of(source: Any, reading: Reading) -> dict[str, Any]:
     """A study's input by name: each of several paths, or else all of it. Empty for no input."""
     items = source if isinstance(source, list | tuple) else [source]
-    if all(isinstance(item, str | os.PathLike) for item in items):
+    described = any(each is not None for each in (reading.labels, reading.days, reading.receivers))
+    if all(isinstance(item, str | os.PathLike) for item in items) and not (described and items[1:]):
         return {str(item): item for item in items}
-    return {"arrays": source}
+    return {"input": source}
 
 
 def title_of(parts: Mapping[str, Any]) -> str:
@@ -110,13 +114,19 @@ def gather(
     front_end: FrontEnd,
     most_a_capture: int | None,
     reading: Reading | None = None,
+    most_devices: int | None = None,
 ) -> Corpus:
-    """Read every labelled burst, and sort them by time; else by day, part and name."""
-    pieces = []
+    """The labelled bursts of the devices heard most, by time; else by day, part and name."""
+    pieces, heard = [], Counter[str]()
     for number, (name, recordings) in enumerate(parts.items(), 1):
-        batches = _labelled(name, recordings, front_end, most_a_capture, reading or Reading())
+        batches = _labelled(
+            name, recordings, front_end, most_a_capture, reading or Reading(), heard
+        )
         pieces += [_as_corpus(bursts, f"part {number}") for bursts in batches]
     corpus = Corpus.join(pieces)
+    if most_devices and len(heard) > most_devices:
+        frequent = dict(heard.most_common(most_devices))
+        corpus = corpus[np.array([device in frequent for device in corpus.device])]
     if np.isfinite(corpus.time).all():
         return corpus[corpus.time.argsort(kind="stable")]
     rank = {day: rank for rank, day in enumerate(sorted(set(corpus.day), key=natural_order))}
@@ -145,13 +155,14 @@ def _labelled(
     front_end: FrontEnd,
     most: int | None,
     reading: Reading,
+    heard: Counter[str],
 ) -> Iterator[Bursts]:
+    """Up to `most` of each capture, while `heard` counts them all."""
     seen: Counter[tuple[str, str]] = Counter()
     unlabelled = 0
     for bursts in reading.bursts(recordings, front_end, with_samples=True, note_if_empty=False):
-        if any(cut is None for cut in bursts.origin.samples):
-            raise InputError(f"{name}: a study needs samples, and this holds only measurements")
         kept = bursts.origin.label.astype(bool)
+        heard.update(bursts.origin.label[kept])
         unlabelled += int((~kept).sum())
         for row in np.flatnonzero(kept):
             seen[key := (bursts.origin.label[row], bursts.origin.capture[row])] += 1

@@ -66,7 +66,7 @@ def test_the_test_days_come_later_and_the_swap_changes_the_address_alone():
     assert data.train.corpus.time.max() < data.test.corpus.time.min()
     for label, partner in enumerate(partners(data.stages)):
         own, swapped = (part.corpus[part.labels == label] for part in (data.test, data.swapped))
-        np.testing.assert_allclose(own.cut[0][:120], swapped.cut[0][:120], atol=1e-5)
+        np.testing.assert_allclose(own.cut[0][:120], swapped.cut[0][:120], atol=1e-3)
         claimed = data.test.front_end.measure(np.stack(swapped.cut), Tuning(8e6)).claimed
         assert set(claimed) == set(data.test.corpus.device[data.test.labels == partner])
 

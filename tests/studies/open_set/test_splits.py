@@ -30,20 +30,20 @@ def data_set(devices=10, days=("2", "10"), receivers=("a", "b"), preset=None):
     return DataSet("set", gather({"set": recordings}, front_end, None), front_end, {}, preset)
 
 
-def sittings(data, rows):
-    return {capture.split("-", 1)[1] for capture in data.corpus.capture[rows]}
+def captures(data, rows):
+    return set(data.corpus.day[rows] + "-" + data.corpus.receiver[rows])
 
 
 @pytest.mark.parametrize(
     ("kind", "tested"),
     [(None, {"10-b"}), ("day", {"10-a", "10-b"}), ("receiver", {"2-b", "10-b"})],
 )
-def test_the_last_sittings_and_devices_never_reach_training(kind, tested):
+def test_the_last_captures_and_devices_never_reach_training(kind, tested):
     data = data_set()
     parts = split(data, Settings(split=kind), seed=0)
     assert parts.unknown == ["d8", "d9"]
-    assert sittings(data, parts.test) == tested
-    assert not sittings(data, parts.train) & tested
+    assert captures(data, parts.test) == tested
+    assert not captures(data, parts.train) & tested
     assert set(data.corpus.device[parts.train]) == set(parts.known)
     assert set(data.corpus.device[parts.test][parts.test_labels == UNKNOWN]) == {"d8", "d9"}
 

@@ -1,7 +1,7 @@
 """The devices of a study in their stages, with bursts to train on and bursts to test."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from radioprint.errors import InputError
 from radioprint.evaluation import later_rows
-from radioprint.recordings import Recording, Source
+from radioprint.recordings import Source
 from radioprint.signals import FrontEnd, Reading, tuning_of
 from radioprint.simulate import Fleet
 from radioprint.studies.corpus import Corpus, evenly, gather, parts_of, title_of
@@ -87,14 +87,10 @@ class DataSet:
 
 def load(source: Source, settings: Settings, options: Mapping[str, Any]) -> DataSet:
     """Labelled input, earliest first, or else a simulated fleet. `options` are `Reading`'s."""
-    paths, reading = parts_of(source), replace(Reading.of(**options), signal=settings.signal)
-    if paths:
-        parts, name = (
-            {key: reading.recordings(each) for key, each in paths.items()},
-            title_of(paths),
-        )
-        if settings.preset:
-            parts = {key: _longest(each, settings.devices) for key, each in parts.items()}
+    reading = replace(Reading.of(**options), signal=settings.signal)
+    if paths := parts_of(source, reading):
+        parts = {key: reading.recordings(each) for key, each in paths.items()}
+        name = title_of(paths)
     elif settings.preset:
         raise InputError(f"--preset {settings.preset} needs its data set; give that file as DATA")
     else:
@@ -102,7 +98,7 @@ def load(source: Source, settings: Settings, options: Mapping[str, Any]) -> Data
         devices, per_day = range(settings.devices), settings.bursts // _DAYS
         parts = {name: fleet_of(settings).captures(devices, range(_DAYS), per_day)}
     front_end = reading.new_front_end([r for part in parts.values() for r in part])
-    corpus = gather(parts, front_end, settings.bursts, reading)
+    corpus = gather(parts, front_end, settings.bursts, reading, settings.devices)
     return _divided(name, not paths, corpus[corpus.usable], front_end, settings)
 
 
@@ -111,17 +107,12 @@ def fleet_of(settings: Settings) -> Fleet:
     return Fleet.of(settings.signal, settings.seed)
 
 
-def _longest(recordings: Sequence[Recording], count: int) -> list[Recording]:
-    """Liu's set has one recording for each aircraft; this spares measuring the rare ones."""
-    return sorted(recordings, key=lambda each: -each.samples.shape[0])[:count]
-
-
 def _divided(
     name: str, simulated: bool, corpus: Corpus, front_end: FrontEnd, settings: Settings
 ) -> DataSet:
-    """The devices with the most bursts, in a random order and in stages of two or more."""
-    frequent = sorted(corpus.rows_by_device().values(), key=len, reverse=True)[: settings.devices]
-    devices = [evenly(rows, settings.bursts) for rows in frequent if len(rows) >= _LEAST_BURSTS]
+    """The devices in a random order, and in stages of two or more."""
+    enough = [rows for rows in corpus.rows_by_device().values() if len(rows) >= _LEAST_BURSTS]
+    devices = [evenly(rows, settings.bursts) for rows in enough]
     if len(devices) < 4:
         raise InputError(
             f"{name}: two stages need 4 devices with {_LEAST_BURSTS} {front_end.name} bursts each, "

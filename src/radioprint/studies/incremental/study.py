@@ -132,10 +132,9 @@ def _enrollment(name: str, data: DataSet, signal_options: Mapping[str, Any]) -> 
     """The gallery's devices are named by their classes."""
     front_end, settings = data.train.front_end, data.train.settings
     stages = [
-        part.corpus.recordings(part.labels.astype(str).tolist(), front_end)
-        for part in map(data.train.of, data.stages)
+        part.corpus.recordings(part.labels, front_end) for part in map(data.train.of, data.stages)
     ]
-    test = data.tested.recordings([None] * len(data.tested), front_end)
+    test = data.tested.recordings(None, front_end)
     options = GALLERIES[name] | {"signal": settings.signal, "seed": settings.seed, **signal_options}
     return Job(name, jobs.enroll, {"stages": stages, "test": test, "options": options})
 

@@ -63,7 +63,7 @@ def _rewritten(test: Part, partner: np.ndarray) -> Part | None:
         return None
     labels, front_end = test.labels[done], test.front_end
     rewritten = replace(test.corpus, cut=object_column(cuts))[done]
-    recordings = rewritten.recordings(labels.astype(str).tolist(), front_end)
+    recordings = rewritten.recordings(labels, front_end)
     return _measured(test, recordings, int)
 
 

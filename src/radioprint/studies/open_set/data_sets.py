@@ -34,7 +34,7 @@ def load_data_sets(
     source: Any, presets: Sequence[str], settings: Settings, reading: Reading
 ) -> list[DataSet]:
     """Several paths are one data set, earliest first, unless each has a preset of its own."""
-    chosen, paths = [preset_named(name) for name in presets], parts_of(source)
+    chosen, paths = [preset_named(name) for name in presets], parts_of(source, reading)
     if not paths and not chosen:
         return [_simulated(settings, reading)]
     if not paths or len(chosen) not in (0, 1, len(paths)) or len(set(chosen)) < len(chosen):

@@ -169,10 +169,8 @@ class Trial:
         corpus, front_end, split = self.data_set.corpus, self.data_set.front_end, self.split
         options = {"signal": front_end.name, "seed": seed, "device": self._hardware}
         arguments = {
-            "enrolled": corpus[split.train].recordings(
-                list(map(str, split.train_labels)), front_end
-            ),
-            "tested": corpus[split.test].recordings([None] * len(split.test), front_end),
+            "enrolled": corpus[split.train].recordings(split.train_labels, front_end),
+            "tested": corpus[split.test].recordings(None, front_end),
             "options": options | dict(self.data_set.signal_options),
         }
         return Job(PRODUCT, run_product, arguments)
