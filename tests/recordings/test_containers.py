@@ -7,9 +7,9 @@ import pytest
 import scipy.io
 from recordings.writers import hdf5, mat5, mat73, noise, npz, one, refusal, saved
 
-from radioprint.recordings.containers import Member
 from radioprint.recordings.formats.matlab import mat_members
 from radioprint.recordings.input_file import InputFile, ReadOptions
+from radioprint.recordings.members import Member
 from radioprint.recordings.stored import whole
 
 A, B = noise(3, 50), noise(4, 60)

@@ -96,6 +96,11 @@ def test_the_labels_are_those_of_the_chosen_array(tmp_path):
     path = npz(tmp_path / "x.npz", {"X_test": X, "y_test": Y, "X_train": X, "y_train": DAYS})
     assert origin_of(path, key="X_test").label.tolist() == list("201021")
     assert origin_of(np.load(path), key="X_train").label.tolist() == list("111222")
+    paths = [str(npy(tmp_path / f"{part}.npy", X[3 * part : 3 * part + 3])) for part in (0, 1)]
+    assert origin_of({"tx1": paths[:1], "tx2": paths[1:]}).label.tolist() == 3 * ["tx1"] + 3 * [
+        "tx2"
+    ]
+    assert origin_of((paths, Y)).label.tolist() == list("201021")
     assert origin_of(npy(tmp_path / "x.npy", X), labels=Y).label.tolist() == list("201021")
 
 

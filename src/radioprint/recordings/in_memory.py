@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.recordings.containers import Member, fact_in, read_container
+from radioprint.recordings.containers import read_container
 from radioprint.recordings.input_file import InputFile, ReadOptions
+from radioprint.recordings.label_arrays import fact_in
 from radioprint.recordings.labels import FACTS, is_one_hot
+from radioprint.recordings.members import Member
 from radioprint.recordings.recording import Recording
 from radioprint.recordings.samples import samples_of
 from radioprint.units import parse_hertz
@@ -66,19 +68,18 @@ def _is_array(source: Any) -> bool:
 
 def _is_container(source: Any) -> bool:
     """Whether it is a dict with the labels under one of its keys, not one whose keys are labels."""
-    return isinstance(source, Mapping) and any(
+    if not isinstance(source, Mapping) or not any(_is_array(source[key]) for key in source):
+        return False
+    return any(
         isinstance(key, str) and fact_in(key) and _are_names(source[key], None, 0) for key in source
     )
 
 
 def _are_names(values: Any, samples: Any, depth: int) -> bool:
     """Whether `values` are labels for `samples`, not a further recording beside them."""
-    if isinstance(samples, str | os.PathLike) or isinstance(values, os.PathLike | Recording):
-        return False
     if isinstance(values, list | tuple):
-        return not any(
-            isinstance(each, os.PathLike | Recording) or np.ndim(each) for each in values
-        )
+        nested = os.PathLike | Recording | list | tuple
+        return not any(isinstance(each, nested) or getattr(each, "ndim", 0) for each in values)
     if not _is_array(values):  # at the top, text is a path
         return depth > 0 and isinstance(values, str | int) and _is_array(samples)
     array = _array(values)

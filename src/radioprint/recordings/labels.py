@@ -51,6 +51,8 @@ def row_count(recording: Recording) -> int:
 
 def with_names(recording: Recording, fact: str, names: np.ndarray) -> Recording:
     """Set one of `FACTS`, from one name for the whole recording or one for each row."""
+    if not len(names):
+        return recording
     per_row = {name: column for name, column in recording.per_row.items() if name != fact}
     is_one = bool(np.all(names == names[0]))
     changes: dict[str, Any] = {fact: names[0] if is_one else None}

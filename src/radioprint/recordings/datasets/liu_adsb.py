@@ -2,8 +2,9 @@
 
 import re
 
-from radioprint.recordings.containers import Member, Members, labelled_rows
 from radioprint.recordings.input_file import InputFile
+from radioprint.recordings.label_arrays import labelled_rows
+from radioprint.recordings.members import Member, Members
 from radioprint.recordings.recording import Recording
 from radioprint.recordings.stored import Stored
 from radioprint.recordings.views import Folded, Paired

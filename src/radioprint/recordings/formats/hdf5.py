@@ -10,9 +10,9 @@ import h5py
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.recordings.containers import Member, Members, check_depth, text_member
 from radioprint.recordings.input_file import InputFile
 from radioprint.recordings.limits import LOADED_BYTES
+from radioprint.recordings.members import Member, Members, check_depth, text_member
 from radioprint.recordings.stored import Extent, FileArray, Index, Stored
 from radioprint.recordings.unpacking import check_expansion, check_members
 from radioprint.recordings.views import Transposed, Unpacked

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radioprint.recordings.containers import Member, Members, check_depth, text_member
 from radioprint.recordings.input_file import InputFile
+from radioprint.recordings.members import Member, Members, check_depth, text_member
 from radioprint.recordings.stored import Extent, FileArray, Stored
 from radioprint.recordings.unpacking import BLOCK_BYTES, check_members, unpack
 from radioprint.recordings.views import Converted, Paired

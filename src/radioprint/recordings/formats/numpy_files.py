@@ -9,8 +9,10 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from radioprint.recordings.containers import Member, fact_in, read_container
+from radioprint.recordings.containers import read_container
 from radioprint.recordings.input_file import InputFile
+from radioprint.recordings.label_arrays import fact_in
+from radioprint.recordings.members import Member
 from radioprint.recordings.recording import Recording
 from radioprint.recordings.samples import samples_of
 from radioprint.recordings.stored import Extent, FileArray

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from radioprint.signals.log.rows import COUNTER_WRAP_US, BadCell, moment, number
+from radioprint.signals.lora import lorawan_sender
 
 NO_OFFSET = "the gateway gave no frequency offset (foff), as only an SX1302 or SX1303 does"
 
@@ -73,8 +74,5 @@ def _sender(data: Any) -> tuple[str | None, bool]:
         frame = binascii.a2b_base64(f"{data or ''}==")
     except ValueError:
         raise BadCell("its data is not base64") from None
-    if len(frame) >= 12 and frame[0] in (0x40, 0x80):
-        return frame[4:0:-1].hex().upper(), True
-    if len(frame) == 23 and frame[0] == 0:
-        return frame[16:8:-1].hex().upper(), False
-    return None, False
+    sender = lorawan_sender(frame)
+    return (sender.text, sender.changing) if sender else (None, False)

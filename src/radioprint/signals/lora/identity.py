@@ -30,7 +30,7 @@ def sender_of(payload: bytes, sync: Sequence[int], sf: int) -> Identity | None:
     """
     if _carries(sync, MESHTASTIC_SYNC, sf):
         return _meshtastic_sender(payload)
-    return _lorawan_sender(payload) if _is_lorawan(sync, sf) else None
+    return lorawan_sender(payload) if _is_lorawan(sync, sf) else None
 
 
 def is_downlink(payload: bytes, sync: Sequence[int], sf: int) -> bool:
@@ -57,7 +57,8 @@ def _is_lorawan(sync: Sequence[int], sf: int) -> bool:
     return _carries(sync, LORAWAN_SYNC, sf) or (sf < 7 and _carries(sync, PRIVATE_SYNC, sf))
 
 
-def _lorawan_sender(frame: bytes) -> Identity | None:
+def lorawan_sender(frame: bytes) -> Identity | None:
+    """The DevAddr of an uplink, or the DevEUI of a join."""
     if len(frame) < _SHORTEST_DATA_FRAME:
         return None
     if frame[0] in _DATA_UPLINKS and len(frame) >= _SHORTEST_DATA_FRAME + (frame[5] & 15):
