@@ -1,13 +1,15 @@
 """From a rough position to preambles that start on sample 0, with their carrier near 0 Hz."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from radioprint.dsp import mix_down
-from radioprint.signals.wifi.channels import to_channel
+from radioprint.dsp import mix_down, power_of, resample
+from radioprint.signals.wifi.channels import busiest_offset_hz
+from radioprint.signals.wifi.receiver_flaws import are_clipped, strong_dc
 from radioprint.signals.wifi.waveform import (
     DATA_SYMBOL,
     PERIOD,
@@ -33,6 +35,7 @@ _FILTERED_OUT_HZ = 12e6
 _CLEAR_OF_TONES_HZ = 600e3
 """Further than this from the channel's centre, a mean catches the short field's tones too."""
 _ECHO_DECAY = 4.0
+_CLEARLY_BETTER = 1.1
 _SPOILT_MISMATCH = np.array([1.3, *[0.75] * 6])
 """For each period. Silence makes 1; a slow ramp comes near that, but only in the first."""
 
@@ -47,17 +50,23 @@ class Preambles:
     """The DC that was taken out: the receiver's, and some of the transmitter's leakage."""
     centre: np.ndarray
     """(bursts, samples): a unit tone at the receiver's own centre frequency."""
+    seam: np.ndarray
+    """(bursts, samples): the `SEAM`, which is zero in `iq` and `centre`."""
     first: np.ndarray
     stop: np.ndarray
     """The samples of `iq` that the source holds: the first, and one past the last."""
-    start: np.ndarray
-    """In the source, at its rate; negative if the preamble began before it."""
+    origin: np.ndarray
+    delay: np.ndarray
+    """A preamble starts `delay` samples of 20 MS/s after sample `origin` of the source."""
     channel_hz: np.ndarray
     """From the receiver's centre to the nominal channel."""
     cfo_hz: np.ndarray
     """From the nominal channel to the carrier, good to about 1 kHz."""
     power: np.ndarray
     """Before scaling."""
+    clipped: np.ndarray
+    known_dc: complex
+    """The receiver's, as measured between packets, and taken out ahead of `dc`."""
 
 
 def align(
@@ -66,30 +75,59 @@ def align(
     near: np.ndarray,
     sample_rate_hz: float,
     offsets_hz: np.ndarray,
+    known_dc: complex = 0,
 ) -> Preambles:
     """Align the preambles that start near samples `near` of rows `rows` of 2-D `source`."""
     step = sample_rate_hz / RATE_HZ
     origin = near - round(_SLACK * step)
     length = _packet_within((source.shape[1] - origin.min()) / step) + 2 * _SLACK
-    native = _cut(source, rows, origin, round(length * step))
-    first, stop = (np.rint(edge / step).astype(np.int32) for edge in _unpadded(native))
-    stop -= _RESAMPLER_EDGE * (step != 1)
-    windows, channel_hz = to_channel(native, offsets_hz, sample_rate_hz, length)
+    native = np.ascontiguousarray(_cut(source, rows, origin, math.ceil(length * step)))
+    first, stop = _unpadded(native)
+    clipped = are_clipped(native[:, : round(_WINDOW * step)])
+    strong = _remove_dc(native, first, stop, known_dc)
+    channel_hz = busiest_offset_hz(native, offsets_hz, sample_rate_hz)
+    windows = resample(native, sample_rate_hz, RATE_HZ, centre_hz=channel_hz)[:, :length]
+    first, stop = (np.rint(edge / step).astype(np.int32) for edge in (first, stop))
+    stop = np.minimum(stop, length) - _RESAMPLER_EDGE * (step != 1)
     centre = _receiver_centre(channel_hz, first, stop, length)
-    dc, power = _level(windows, centre, np.abs(channel_hz) < _CLEAR_OF_TONES_HZ)
+    dc, power = _level(windows, centre, np.abs(channel_hz) < _CLEAR_OF_TONES_HZ, strong)
 
     rough_hz = _rough_offset_hz(windows)
-    delay = _first_path(windows[:, :_WINDOW] * _tone(-rough_hz, _WINDOW))
+    delay = _gathered(windows[:, :_WINDOW] * _tone(-rough_hz, _WINDOW)).argmax(axis=1)
     packet = _packet_within(np.max(stop - delay))
     iq, centre = (_cut(each, np.arange(len(rows)), delay, packet) for each in (windows, centre))
     cfo_hz = _refined_offset_hz(iq, rough_hz)
     turn_back = _tone(-cfo_hz, packet)
+    seam = iq[:, SEAM] * turn_back[:, SEAM]
     turn_back[:, SEAM] = 0
     iq *= turn_back
     centre *= turn_back
-    first = np.maximum(first - delay, _spoilt_head(iq))
-    start = origin + np.rint(delay * step).astype(int)
-    return Preambles(iq, dc, centre, first, stop - delay, start, channel_hz, cfo_hz, power)
+    first, stop = np.maximum(first - delay, _spoilt_head(iq)), stop - delay
+    return Preambles(
+        iq,
+        dc,
+        centre,
+        seam,
+        first,
+        stop,
+        origin,
+        delay,
+        channel_hz,
+        cfo_hz,
+        power,
+        clipped,
+        known_dc,
+    )
+
+
+def are_mirrored(iq: np.ndarray) -> np.ndarray:
+    """Whether aligned rows match the preamble better with I and Q swapped.
+
+    Only the long field tells: the short one is its own mirror image, half a period later.
+    """
+    windows = np.pad(iq[:, :PREAMBLE], [(0, 0), (_SLACK, _SLACK)])
+    plain, mirrored = (_gathered(each).max(axis=1) for each in (windows, windows.conj()))
+    return mirrored > _CLEARLY_BETTER * plain
 
 
 def _packet_within(samples: float) -> int:
@@ -115,6 +153,18 @@ def _unpadded(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return filled.argmax(axis=1), filled.shape[1] - filled[:, ::-1].argmax(axis=1)
 
 
+def _remove_dc(
+    windows: np.ndarray, first: np.ndarray, stop: np.ndarray, known: complex
+) -> np.ndarray:
+    """Take out, in place, what is `known` and any strong DC beyond it; return the latter."""
+    strong = strong_dc(windows, stop - first, known)
+    (rows,) = np.nonzero(dc := strong + np.complex64(known))
+    position = np.arange(windows.shape[1], dtype=np.int32)
+    present = (position >= first[rows, None]) & (position < stop[rows, None])
+    windows[rows] -= dc[rows, None] * present
+    return strong
+
+
 def _receiver_centre(
     channel_hz: np.ndarray, first: np.ndarray, stop: np.ndarray, length: int
 ) -> np.ndarray:
@@ -128,7 +178,7 @@ def _receiver_centre(
 
 
 def _level(
-    windows: np.ndarray, centre: np.ndarray, has_dc: np.ndarray
+    windows: np.ndarray, centre: np.ndarray, has_dc: np.ndarray, removed: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Take the DC out of `windows` and scale them to unit power, in place; return both."""
     steady = slice(_SLACK + 3 * PERIOD, _SLACK + 9 * PERIOD)
@@ -138,7 +188,7 @@ def _level(
     power = energy(windows[:, steady]) / count
     scale = np.divide(1, np.sqrt(power), out=np.zeros_like(power), where=power > 0)
     windows.view(np.float32)[:] *= scale[:, None]
-    return dc * scale, power
+    return (dc + removed) * scale, power
 
 
 def _spoilt_head(iq: np.ndarray) -> np.ndarray:
@@ -175,10 +225,10 @@ def _refined_offset_hz(iq: np.ndarray, rough_hz: np.ndarray) -> np.ndarray:
     return rough_hz + np.angle(turn * np.exp(-1j * radians_per_hz * rough_hz)) / radians_per_hz
 
 
-def _first_path(windows: np.ndarray) -> np.ndarray:
-    """The delay at which a path and its decaying echoes gather the most energy."""
+def _gathered(windows: np.ndarray) -> np.ndarray:
+    """For each delay, the energy that a path and its decaying echoes gather."""
     templates, echoes = _correlator()
-    return np.argmax(np.abs(windows @ templates) ** 2 @ echoes, axis=1)
+    return power_of(windows @ templates) @ echoes
 
 
 @cache

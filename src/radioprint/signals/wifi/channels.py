@@ -1,10 +1,9 @@
-"""Which Wi-Fi channel a burst is on, and bringing it to 0 Hz at 20 MS/s."""
+"""Which Wi-Fi channel a burst is on."""
 
 from functools import lru_cache
 
 import numpy as np
 
-from radioprint.dsp import mix_down
 from radioprint.signals.front_end import Tuning
 from radioprint.signals.wifi.waveform import HALF_BAND_HZ, RATE_HZ
 
@@ -14,10 +13,6 @@ _HEAD_START = 1.005
 """Keeps noise from moving a burst off the gallery's channel when the band's edge has faded."""
 _OPENING = 400
 """The samples of `RATE_HZ` that decide a window's channel."""
-_KERNEL_REACH = 8
-"""Half the length of the resampling filter, in samples of `RATE_HZ`."""
-_KAISER_BETA = 4.5
-_TILE = 48
 
 
 def nominal_channel_hz(frequency_hz: float | None) -> float | None:
@@ -42,24 +37,10 @@ def channel_offsets_hz(tuning: Tuning, home_hz: float | None) -> np.ndarray:
     return np.array(offsets_hz)
 
 
-def to_channel(
-    windows: np.ndarray, offsets_hz: np.ndarray, sample_rate_hz: float, length: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's busiest channel as `length` samples at 20 MS/s, and that channel's offset."""
-    channel_hz = _busiest_offset_hz(windows, offsets_hz, sample_rate_hz)
-    windows = mix_down(windows, channel_hz, sample_rate_hz)
-    if sample_rate_hz == RATE_HZ:
-        return windows, channel_hz
-    parts = np.stack([windows.real, windows.imag])
-    resampled = np.empty((len(windows), length), np.complex64)
-    for source, target, kernel in _resampling_tiles(sample_rate_hz, windows.shape[1], length):
-        resampled.real[:, target], resampled.imag[:, target] = parts[..., source] @ kernel
-    return resampled, channel_hz
-
-
-def _busiest_offset_hz(
+def busiest_offset_hz(
     windows: np.ndarray, offsets_hz: np.ndarray, sample_rate_hz: float
 ) -> np.ndarray:
+    """For each row, the channel that holds most of its power."""
     if len(offsets_hz) == 1:
         return np.full(len(windows), offsets_hz[0])
     # Whatever follows a preamble may be another packet, on another channel.
@@ -75,23 +56,3 @@ def _busiest_offset_hz(
 
 def _fits(offset_hz: np.ndarray | float, sample_rate_hz: float) -> np.ndarray:
     return np.abs(offset_hz) + HALF_BAND_HZ <= sample_rate_hz / 2
-
-
-@lru_cache(maxsize=8)
-def _resampling_tiles(
-    sample_rate_hz: float, length_in: int, length_out: int
-) -> list[tuple[slice, slice, np.ndarray]]:
-    """A windowed sinc for any ratio, as small matrices: on short rows they beat a filter."""
-    step = sample_rate_hz / RATE_HZ
-    tiles = []
-    for first in range(0, length_out, _TILE):
-        target = slice(first, min(first + _TILE, length_out))
-        source = slice(
-            max(round((target.start - _KERNEL_REACH) * step), 0),
-            min(round((target.stop + _KERNEL_REACH) * step), length_in),
-        )
-        distance = np.r_[source][:, None] / step - np.r_[target]
-        room = np.maximum(1 - (distance / _KERNEL_REACH) ** 2, 0)
-        kaiser = np.i0(_KAISER_BETA * np.sqrt(room)) / np.i0(_KAISER_BETA) * (room > 0)
-        tiles.append((source, target, (np.sinc(distance) * kaiser / step).astype(np.float32)))
-    return tiles

@@ -5,10 +5,13 @@ from typing import Self
 
 import numpy as np
 
+from radioprint.dsp import power_of
 from radioprint.signals.wifi.model import UNKNOWNS
 
-_ODDS_OF_SMALL = 5.0
-"""That a narrower prior holds for a burst, before the burst is looked at."""
+ANY_SIZE = 1e4
+"""The prior variance of an unknown of which nothing is assumed."""
+_SCALES = 4.0
+"""Such an unknown is as likely in one of so many ranges of size as in the next."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,10 @@ class Estimate:
         variance += wander**2
         return -(surprise**2 / variance + np.log(variance)) / 2
 
-    def held_small(self, name: str, variance: np.ndarray | float) -> Self:
-        """Narrow one unknown's prior, as far as each burst bears that out."""
+    def held_small(self, name: str, variance: np.ndarray | float, odds: float) -> Self:
+        """Narrow one unknown's prior, as far as each burst bears out the `odds` on that."""
         index = UNKNOWNS.index(name)
-        log_odds = self.support(name, variance) + np.log(_ODDS_OF_SMALL)
+        log_odds = self.support(name, variance) + np.log(odds)
         belief = (1 + np.tanh(log_odds / 2)) / 2
         shared = self.covariance[:, :, index]
         gain = shared * (belief / (shared[:, index].real + variance))[:, None]
@@ -64,9 +67,18 @@ class Estimate:
     def support(self, name: str, variance: np.ndarray | float) -> np.ndarray:
         """The log of how much likelier that prior makes each burst: Savage and Dickey's ratio."""
         index = UNKNOWNS.index(name)
-        before = self.prior_variances[:, index] + variance
-        after = self.covariance[:, index, index].real + variance
-        return np.log(before / after) - np.abs(self.sizes[:, index]) ** 2 / after
+        prior, seen = self.prior_variances[:, index], power_of(self.sizes[:, index])
+        error = self.covariance[:, index, index].real
+        before = np.where(prior < ANY_SIZE, prior + variance, _SCALES * (error + seen))
+        after = error + variance
+        return np.log(before / after) - seen / after
+
+    def unshrunk(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """An unknown's size and variance without the pull of its own prior towards 0."""
+        index = UNKNOWNS.index(name)
+        variance = self.covariance[:, index, index].real
+        kept = np.maximum(1 - variance / self.prior_variances[:, index], 1e-6)
+        return self.sizes[:, index] / kept, variance / kept
 
     def _foreseen(self, reading: PhaseReading) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A reading's covariance with the unknowns, its departure from them, and its variance."""

@@ -1,27 +1,25 @@
 """Least squares of the transmitter's flaws through each burst's own channel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from radioprint.signals.wifi.alignment import Preambles
-from radioprint.signals.wifi.estimate import Estimate, PhaseReading
-from radioprint.signals.wifi.model import REACHES, TERMS, USABLE_BEGIN, USABLE_END, Model, model
+from radioprint.signals.wifi.estimate import ANY_SIZE, Estimate, PhaseReading
+from radioprint.signals.wifi.model import REACHES, TERMS, USABLE_BEGIN, USABLE_END, model
 from radioprint.signals.wifi.payload import Payload
 from radioprint.signals.wifi.priors import Priors
 from radioprint.signals.wifi.selection import Group
 from radioprint.signals.wifi.waveform import PERIOD, SYMBOL, energy, preamble
 
-_SPREADS = {"slope": 1, "image": 0.3, "cubic": 0.3, "leakage": 0.05, "ramp": 1, "settling": 0.5}
+_SPREADS = {"slope": 1, "image": 0.3, "cubic": 0.3, "leakage": 0.1, "ramp": 1, "settling": 0.5}
 """Priors so wide that they only hold a term that a fade or a short cut has hidden."""
 _RECEIVER_IMAGE_SPREAD = 0.01
-_RECEIVER_DC_SPREAD = 0.005
+_PRIOR_VARIANCES = np.r_[
+    np.square([*(_SPREADS[name] for name in TERMS), _RECEIVER_IMAGE_SPREAD]), ANY_SIZE
+]
 _USUAL_SETTLING = 0.15
-_LEAKAGE_PER_DC = 50
-_ON_CENTRE_HZ = 1e3
-_OFF_CENTRE_HZ = 200e3
-"""From here on the receiver's DC cannot pass for leakage, so its size is left open."""
 _SLOPE, _SETTLING = TERMS.index("slope"), TERMS.index("settling")
 _LASTING = [TERMS.index(name) for name in ("image", "cubic", "leakage")]
 
@@ -37,22 +35,21 @@ _MOST_CORRELATION = 0.88
 class Fit:
     """The outcome for a group of bursts."""
 
-    model: Model
-    terms: dict[str, np.ndarray]
-    """The complex size of each of `TERMS`, relative to the ideal preamble."""
+    group: Group
+    estimate: Estimate
+    """The complex size of each of `UNKNOWNS`, relative to the ideal preamble."""
     mean_slope: np.ndarray
     """The slope over the preamble with the settling left in: less noisy, for a steady bias."""
     unaided: Estimate
     reading: PhaseReading
-    """The two things that `Priors` turned into `terms`."""
-    symbols: np.ndarray
-    """How many after the preamble had a part in the fit."""
+    """The two things that `Priors` turned into `estimate`."""
+    payload: Payload
     signal: np.ndarray
     """(bursts, samples): the ideal preamble through the channel."""
     error: np.ndarray
     """(bursts, samples): what neither the channel nor any term explains."""
-    response: np.ndarray
-    """(bursts, subcarriers): the channel's gain."""
+    noise_power: np.ndarray
+    """Of `error`."""
     snr: np.ndarray
     noise: np.ndarray
     """The terms' variance, in units of a whole preamble's through a flat channel at 0 dB."""
@@ -60,7 +57,7 @@ class Fit:
     def is_preamble(self) -> np.ndarray:
         """Whether the fit explains most of each field, and not by passing only a few tones."""
         likely = (self.snr > _LEAST_SNR) & ~_repeats(self.signal, 1)
-        if not self.model.has_long_symbol:
+        if not self.group.model.has_long_symbol:
             return likely
         # Echoes of the short field have died down by the end of the long one.
         signal, error = self.signal[:, -SYMBOL:], self.error[:, -SYMBOL:]
@@ -74,10 +71,13 @@ def fit_flaws(preambles: Preambles, group: Group, priors: Priors) -> Fit:
     gram = _normal_equations(columns)
     payload = Payload(preambles, group, _rough_slope(gram, group.misfit))
     payload.add_to(gram)
-    unaided = Estimate.solve(gram, group.misfit, _prior_variances(preambles, group.rows))
+    unaided = Estimate.solve(gram, group.misfit, np.tile(_PRIOR_VARIANCES, (len(gram), 1)))
+    removed = np.zeros_like(unaided.sizes)
+    removed[:, -1] = preambles.dc[group.rows]
+    unaided = replace(unaided, sizes=unaided.sizes + removed)
     reading = payload.phase_reading()
     estimate = priors.sharpened(unaided, reading)
-    sizes = estimate.sizes
+    sizes = estimate.sizes - removed
     error = columns[:, -1] - (sizes[:, None].astype(np.complex64) @ columns[:, :-1])[:, 0]
 
     samples = group.model.steady_samples
@@ -85,15 +85,15 @@ def fit_flaws(preambles: Preambles, group: Group, priors: Priors) -> Fit:
     noise_power = energy(error[:, group.model.steady]) / freedom + _LEAST_NOISE
     variance = _typical_variance(estimate.covariance) / group.misfit
     return Fit(
-        model=group.model,
-        terms=dict(zip(TERMS, sizes.T, strict=False)),
+        group=group,
+        estimate=estimate,
         mean_slope=sizes[:, _SLOPE] - _slope_per_settling(unaided.covariance) * sizes[:, _SETTLING],
         unaided=unaided,
         reading=reading,
-        symbols=payload.symbols,
+        payload=payload,
         signal=signal,
         error=error,
-        response=group.response,
+        noise_power=noise_power,
         snr=energy(group.channel) / samples / noise_power,
         noise=noise_power * variance / _least_variance(),
     )
@@ -110,7 +110,7 @@ def _columns(preambles: Preambles, group: Group) -> tuple[np.ndarray, np.ndarray
     count, samples = iq.shape
     columns = np.empty((count, len(TERMS) + 3, samples), np.complex64)
     np.matmul(group.channel, model.terms, out=columns.reshape(count, -1)[:, : len(TERMS) * samples])
-    received = (iq.conj() * centre * centre, centre, iq + preambles.dc[rows, None] * centre)
+    received = (iq.conj() * centre * centre, centre, iq)
     analysis = model.shapes.conj().T
     for index, column in enumerate(received, len(TERMS)):
         explained = column @ analysis @ model.shapes
@@ -135,17 +135,6 @@ def _rough_slope(gram: np.ndarray, noise_power: np.ndarray) -> np.ndarray:
     shared = slope[:, _SETTLING] / (settling[:, _SETTLING] + noise_power / _USUAL_SETTLING**2)
     alone = slope - shared[:, None] * settling
     return (alone[:, -1] / alone[:, _SLOPE]).imag
-
-
-def _prior_variances(preambles: Preambles, rows: np.ndarray) -> np.ndarray:
-    spreads = [*(_SPREADS[name] for name in TERMS), _RECEIVER_IMAGE_SPREAD, _RECEIVER_DC_SPREAD]
-    variances = np.tile(np.square(spreads), (len(rows), 1))
-    offset_hz = np.abs(preambles.channel_hz[rows] + preambles.cfo_hz[rows])
-    dc_power = np.abs(preambles.dc[rows]) ** 2
-    # Where a small carrier offset cannot tell the two apart, DC is put down to the transmitter.
-    variances[:, TERMS.index("leakage")] += _LEAKAGE_PER_DC * dc_power
-    variances[:, -1] += dc_power * (offset_hz > _ON_CENTRE_HZ) + (offset_hz > _OFF_CENTRE_HZ)
-    return variances
 
 
 def _repeats(signal: np.ndarray, lag: int) -> np.ndarray:

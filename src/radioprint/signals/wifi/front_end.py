@@ -1,4 +1,4 @@
-"""The Wi-Fi front end: detect, align, fit."""
+"""The Wi-Fi front end: detect, align, measure."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,20 +11,22 @@ from radioprint.errors import InputError
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
 from radioprint.signals.wifi import residual
-from radioprint.signals.wifi.alignment import Preambles, align
+from radioprint.signals.wifi.alignment import align
 from radioprint.signals.wifi.channels import channel_offsets_hz, nominal_channel_hz
-from radioprint.signals.wifi.detection import Repetition
-from radioprint.signals.wifi.features import feature_list, feature_values
+from radioprint.signals.wifi.detection import Repetition, period_samples
+from radioprint.signals.wifi.features import USUAL_CHANNEL_HZ, feature_list
 from radioprint.signals.wifi.fit import fit_flaws
+from radioprint.signals.wifi.measurement import Measurement
 from radioprint.signals.wifi.priors import Example, Priors
+from radioprint.signals.wifi.receiver_flaws import less_strong_dc, quiet_dc
 from radioprint.signals.wifi.search import PacketSearch
 from radioprint.signals.wifi.selection import groups
-from radioprint.signals.wifi.waveform import DATA_SYMBOL, PREAMBLE, RATE_HZ, SHORT_FIELD
+from radioprint.signals.wifi.waveform import LONGEST_PACKET, RATE_HZ, SHORT_FIELD
 from radioprint.units import format_hertz
 
 _NO_PREAMBLE = "no Wi-Fi preamble"
 _FASTEST_RATE_HZ = 1e9
-_LONGEST_CUT_S = 200e-6
+_LONGEST_CUT_S = LONGEST_PACKET / RATE_HZ + 100e-6
 _MARGIN_S = 2.4e-6
 _WIDTH_STEP = 256
 _BATCH = 512
@@ -33,12 +35,13 @@ _BATCH = 512
 
 @dataclass(frozen=True)
 class WiFi(Priors, FrontEnd):
-    """Measures the legacy preamble that opens every 802.11 OFDM packet, and the next symbols."""
+    """Measures the legacy preamble that opens every 802.11 OFDM packet, and reads its sender."""
 
     name: ClassVar[str] = "wifi"
     simulator = "radioprint.simulate.wifi:WiFiTransmitter"
     guess_rank = 10
     usual_rate_hz: ClassVar[float | None] = RATE_HZ
+    usual_frequency_hz: ClassVar[float] = USUAL_CHANNEL_HZ
 
     @classmethod
     def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
@@ -67,11 +70,12 @@ class WiFi(Priors, FrontEnd):
         """Packets can follow each other with hardly a gap, so a cut must also hold only one."""
         if _too_short(len(iq), tuning) or not super().is_cut(iq, tuning):
             return False
-        return len(Repetition(iq[None], tuning.sample_rate_hz).short_fields()) == 1
+        return len(Repetition(less_strong_dc(iq[None]), tuning.sample_rate_hz).short_fields()) == 1
 
     def cut_width(self, length: int, tuning: Tuning) -> int:
         """Zeros at either end of a cut count as missing samples, so cuts may be padded."""
-        return -(-length // _WIDTH_STEP) * _WIDTH_STEP
+        step = max(_WIDTH_STEP, 1 << length.bit_length() >> 2)
+        return -(-length // step) * step
 
     def margin(self, length: int, tuning: Tuning) -> int:
         return round(_MARGIN_S * tuning.sample_rate_hz)
@@ -84,8 +88,8 @@ class WiFi(Priors, FrontEnd):
         parts = []
         for first in range(0, count, _BATCH):
             batch = cuts[first : first + _BATCH]
-            near = Repetition(batch, tuning.sample_rate_hz).first_short_field()
-            parts.append(self._measure_near(batch, np.arange(len(batch)), near, tuning))
+            near = Repetition(less_strong_dc(batch), tuning.sample_rate_hz).first_short_field()
+            parts.append(self._measure_near(batch, np.arange(len(batch)), near, 0, tuning))
         return replace(Bursts.join(parts), start=np.arange(count), length=np.full(count, length))
 
     def search(self, tuning: Tuning) -> Search:
@@ -95,36 +99,16 @@ class WiFi(Priors, FrontEnd):
         return PacketSearch(self, measure_near, tuning.sample_rate_hz, offsets_hz)
 
     def _measure_near(
-        self, source: np.ndarray, rows: np.ndarray, near: np.ndarray, tuning: Tuning
+        self, source: np.ndarray, rows: np.ndarray, near: np.ndarray, dc: complex, tuning: Tuning
     ) -> Bursts:
         """Measure the preambles that start near samples `near` of rows `rows` of 2-D `source`."""
         offsets_hz = channel_offsets_hz(tuning, self.frequency_hz)
-        preambles = align(source, rows, near, tuning.sample_rate_hz, offsets_hz)
-        bursts = self._fitted(preambles)
+        preambles = align(source, rows, near, tuning.sample_rate_hz, offsets_hz, dc)
+        blank = self.unusable(len(rows), _NO_PREAMBLE)
+        bursts = Measurement(preambles, source, rows, tuning).into(blank, self)
         if self.frequency_hz and tuning.frequency_hz:
             # A crystal is off by the same fraction on every channel.
-            channel_hz = tuning.frequency_hz + preambles.channel_hz
-            bursts.features[:, 0] *= self.frequency_hz / channel_hz
-            if len(offsets_hz) > 1:
-                bursts.details["channel_hz"] = channel_hz
-        start = np.maximum(preambles.start, 0)
-        end = preambles.start + np.rint(bursts.length * tuning.sample_rate_hz / RATE_HZ).astype(int)
-        return replace(bursts, start=start, length=np.minimum(end, source.shape[1]) - start)
-
-    def _fitted(self, preambles: Preambles) -> Bursts:
-        """Lengths count the samples at 20 MS/s that had a part in each fit."""
-        bursts = self.unusable(len(preambles.iq), _NO_PREAMBLE)
-        for group in groups(preambles):
-            fit = fit_flaws(preambles, group, self)
-            sound = fit.is_preamble()
-            rows = group.rows[sound]
-            bursts.length[rows] = PREAMBLE + DATA_SYMBOL * fit.symbols[sound]
-            bursts.features[rows] = feature_values(fit, preambles.cfo_hz[group.rows])[sound]
-            bursts.residual[rows] = residual.residual(fit)[sound]
-            bursts.snr_db[rows] = 10 * np.log10(fit.snr[sound])
-            bursts.level_db[rows] = 10 * np.log10(preambles.power[rows])
-            bursts.noise[rows] = fit.noise[sound]
-            bursts.skipped[rows] = None
+            bursts.features[:, 0] *= self.frequency_hz / bursts.details["channel_hz"]
         return bursts
 
 
@@ -132,8 +116,10 @@ def _fitted_examples(iq: np.ndarray, tuning: Tuning, offsets_hz: np.ndarray) -> 
     """The first preambles of an example, fitted for `Priors` to learn from."""
     if _too_short(len(iq), tuning):
         return
-    if len(near := Repetition(iq[None], tuning.sample_rate_hz).short_fields()[:_BATCH]):
-        preambles = align(iq[None], np.zeros_like(near), near, tuning.sample_rate_hz, offsets_hz)
+    rate_hz = tuning.sample_rate_hz
+    dc, _ = quiet_dc(iq, period_samples(rate_hz))
+    if len(near := Repetition(less_strong_dc(iq[None]), rate_hz).short_fields()[:_BATCH]):
+        preambles = align(iq[None], np.zeros_like(near), near, rate_hz, offsets_hz, dc)
         for group in groups(preambles):
             fit = fit_flaws(preambles, group, Priors())
             yield fit.unaided, fit.reading, fit.is_preamble()

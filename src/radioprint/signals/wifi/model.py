@@ -64,6 +64,8 @@ class Model:
     """(coordinates, terms * samples): each term through the channel, less what `shapes` explain."""
     response: np.ndarray
     """(coordinates, subcarriers): the channel's gain at each subcarrier."""
+    seam: np.ndarray
+    """(coordinates, samples): what the channel makes of the ideal `SEAM`."""
     absorbed: np.ndarray
     """What each of `UNKNOWNS` adds to the data tones' mean gain in `response`."""
     gain_noise: float
@@ -86,6 +88,7 @@ def model(begin: int, end: int, reach: tuple[int, int]) -> Model:
     """The model of samples `begin` to `end` of the preamble."""
     delays = np.arange(reach[0] * _OVERSAMPLING, reach[1] * _OVERSAMPLING + 1)
     waves = _waves()[:, np.arange(PREAMBLE) * _OVERSAMPLING - delays[:, None]]
+    seam = waves[0, :, SEAM].copy()
     waves[..., SEAM] = 0
     waves = waves[..., begin:end]
     in_use = np.ones(PREAMBLE, bool)
@@ -112,6 +115,7 @@ def model(begin: int, end: int, reach: tuple[int, int]) -> Model:
         shapes=_compact(shapes),
         terms=_compact(terms.transpose(1, 0, 2).reshape(len(paths), -1)),
         response=_compact(response),
+        seam=_compact(paths @ seam),
         absorbed=np.pad(is_gain * term_gains / ideal_gain, (0, len(UNKNOWNS) - len(TERMS))),
         gain_noise=float(energy(mean_gain)),
     )

@@ -11,9 +11,11 @@ import numpy as np
 from radioprint.signals.wifi.alignment import Preambles
 from radioprint.signals.wifi.estimate import PhaseReading
 from radioprint.signals.wifi.model import TERMS, UNKNOWNS, USABLE_END
+from radioprint.signals.wifi.openings import LEAST_REALNESS, Openings, realness
 from radioprint.signals.wifi.selection import Group
 from radioprint.signals.wifi.waveform import (
     DATA_SYMBOL,
+    EARLY,
     GUARD,
     IS_DATA,
     LONG_TONES,
@@ -24,8 +26,7 @@ from radioprint.signals.wifi.waveform import (
     subcarrier_waves,
 )
 
-_WINDOW = slice(GUARD - 3, DATA_SYMBOL - 3)
-"""Within a symbol: a little early, so that early paths do not bring in the next one."""
+_WINDOW = slice(GUARD - EARLY, DATA_SYMBOL - EARLY)
 _TONE_SIZE = float(SYMBOL / np.count_nonzero(LONG_TONES)) ** 0.5
 _CONSTELLATIONS = np.tile(np.array([[1, 0], [0, 1], [0.5, 0.5]], np.float32) ** 0.5, IS_DATA.sum())
 """The size of each tone's I and Q in BPSK, in the turned BPSK of 802.11n's header, and in QPSK."""
@@ -52,7 +53,7 @@ class Payload:
     def __init__(self, preambles: Preambles, group: Group, slope: np.ndarray) -> None:
         """`slope` is the phase that each burst gains over its preamble, good to a few degrees."""
         self._group = group
-        self._dc = preambles.dc[group.rows, None]
+        self._preambles = preambles
         self._centre = _windows(preambles.centre, group.rows)
         ends = PREAMBLE + DATA_SYMBOL * np.arange(self._centre.shape[1]) + _WINDOW.stop
         self._time = ends - (SYMBOL + 1) / 2
@@ -64,14 +65,28 @@ class Payload:
         self._centre_tone = spectra[..., -1]
         tones = spectra[..., :-1] * _turn(-expected)[..., None]
         self._sent, gain, self._error = _decide(tones, self._channel)
-        self._phase = expected + np.angle(gain)
         recorded = ends <= preambles.stop[group.rows, None]
         self._weight = self._weights(gain, recorded, _preamble_noise(preambles, group))
+        self._phase = expected + np.angle(gain) * (self._weight > 0)
+        first = tones[:, :1] * np.compress(IS_DATA, group.response, axis=1).conj()[:, None]
+        self._opens_with_bpsk = ((realness(first) > LEAST_REALNESS) & recorded[:, :1]).any(axis=1)
 
     @property
     def symbols(self) -> np.ndarray:
         """How many were decided in each burst."""
         return np.count_nonzero(self._weight, axis=1)
+
+    def openings(self, among: np.ndarray) -> Openings | None:
+        """The bursts `among` these whose first symbol may be a SIGNAL field."""
+        (chosen,) = np.nonzero(among & self._opens_with_bpsk)
+        if not len(chosen):
+            return None
+        group, rows = self._group, self._group.rows[chosen]
+        tones = _windows(self._preambles.iq, rows) @ _tone_analysis(every=True)
+        phase = self._phase[chosen]
+        tones *= (_turn(-phase) / _TONE_SIZE)[..., None]
+        decided = self.symbols[chosen]
+        return Openings(rows, tones, phase, decided, group.response[chosen], group.misfit[chosen])
 
     def add_to(self, gram: np.ndarray) -> None:
         """Add the symbols' share to the normal equations of the images, the leakage and the DC."""
@@ -126,7 +141,7 @@ class Payload:
         """The centre subcarrier is sent empty, so it holds only the leakage and the DC."""
         dc = self._centre.sum(axis=2) / SYMBOL**0.5
         leakage = SYMBOL**0.5 * self._group.response[:, SUBCARRIERS == 0] * _turn(self._phase)
-        columns = np.stack([leakage, dc, self._centre_tone + self._dc * dc], axis=1)
+        columns = np.stack([leakage, dc, self._centre_tone], axis=1)
         return _products(columns[:, :2] * self._weight[:, None], columns)
 
 
@@ -150,9 +165,9 @@ def _spectra(windows: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _tone_analysis() -> np.ndarray:
+def _tone_analysis(every: bool = False) -> np.ndarray:
     waves = subcarrier_waves(np.r_[_WINDOW] - GUARD)
-    waves = np.hstack([waves[:, IS_DATA], waves[:, SUBCARRIERS == 0]])
+    waves = waves if every else np.hstack([waves[:, IS_DATA], waves[:, SUBCARRIERS == 0]])
     return np.ascontiguousarray(waves.conj() / SYMBOL**0.5, np.complex64)
 
 

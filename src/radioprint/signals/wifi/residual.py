@@ -31,10 +31,10 @@ def residual(fit: Fit) -> np.ndarray:
     whatever distorts the waveform; then the error of the gain in each period, which holds
     whatever varies with time.
     """
-    stretch = fit.model.stretch
-    power = np.abs(fit.response) ** 2
+    stretch = fit.group.model.stretch
+    power = np.abs(fit.group.response) ** 2
     mean_power = power.mean(axis=1, keepdims=True) + np.float32(1e-9)
-    equaliser = fit.response.conj() / (power + _FADE_FLOOR * mean_power)
+    equaliser = fit.group.response.conj() / (power + _FADE_FLOOR * mean_power)
     short, long = np.split(_tone_analysis()[stretch], [SHORT_FIELD - stretch.start])
     by_short_tone = fit.error[:, : len(short)] @ short[:, _SHORT] * equaliser[:, _SHORT]
     by_long_tone = fit.error[:, len(short) :] @ long[:, _LONG] * equaliser[:, _LONG]

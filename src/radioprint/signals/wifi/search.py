@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from radioprint.dsp import resample
 from radioprint.signals.bursts import Bursts
-from radioprint.signals.front_end import FrontEnd, Search
-from radioprint.signals.wifi.alignment import MOST_SYMBOLS
-from radioprint.signals.wifi.channels import to_channel
+from radioprint.signals.front_end import SWAPPED_IQ, FrontEnd, Search
+from radioprint.signals.wifi.channels import busiest_offset_hz
 from radioprint.signals.wifi.detection import Repetition, period_samples
+from radioprint.signals.wifi.receiver_flaws import quiet_dc
 from radioprint.signals.wifi.waveform import (
-    DATA_SYMBOL,
     LONG_TONES,
+    LONGEST_PACKET,
     PERIOD,
     PREAMBLE,
     RATE_HZ,
@@ -29,6 +30,8 @@ _BLOCK_PERIODS = 1 << 15
 _PAIR = SYMBOL + 3 * PERIOD
 """The samples in which a long field is detected."""
 _LEAST_FOCUS = 0.7
+_HARMLESS_DC = 10.0
+"""Times the noise. The detector bears this much, which saves copying each block."""
 
 
 class PacketSearch(Search):
@@ -40,7 +43,7 @@ class PacketSearch(Search):
     def __init__(
         self,
         front_end: FrontEnd,
-        measure_near: Callable[[np.ndarray, np.ndarray, np.ndarray], Bursts],
+        measure_near: Callable[[np.ndarray, np.ndarray, np.ndarray, complex], Bursts],
         sample_rate_hz: float,
         offsets_hz: np.ndarray,
     ) -> None:
@@ -52,21 +55,26 @@ class PacketSearch(Search):
         self._preamble = round(PREAMBLE * sample_rate_hz / RATE_HZ)
         self.block = _BLOCK_PERIODS * self._period
         self.before = 40 * self._period
-        self.after = self.before + MOST_SYMBOLS * DATA_SYMBOL // PERIOD * self._period
+        self.after = self.before + LONGEST_PACKET // PERIOD * self._period
 
     def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
         found = self._front_end.unusable(0)
         if len(iq) <= self._preamble // 2:
             return found
-        repetition = Repetition(iq[None], self._sample_rate_hz)
+        searched = iq[: stop + 2 * self.before]
+        dc, noise_power = quiet_dc(searched, self._period)
+        if abs(dc) ** 2 > _HARMLESS_DC * noise_power:
+            searched = searched - np.complex64(dc)
+        repetition = Repetition(searched[None], self._sample_rate_hz)
         # Preambles just outside the block are measured too: they account for their long fields.
         near = repetition.short_fields()
         if len(near):
-            found = self._measure_near(iq[None], np.zeros_like(near), near)
-        near, found = np.maximum(near[found.usable], 0), found[found.usable]
+            found = self._measure_near(iq[None], np.zeros_like(near), near, dc)
+        packets = found.usable | (found.skipped == SWAPPED_IQ)
+        near, found = np.maximum(near[packets], 0), found[packets]
         long_fields = repetition.long_fields()
         long_fields = long_fields[(long_fields >= first) & (long_fields < stop)]
-        headless = self._headless(iq, long_fields, found.start)
+        headless = self._headless(searched, long_fields, found.start)
         return Bursts.merge([found[(near >= first) & (near < stop)], headless])
 
     def _headless(self, iq: np.ndarray, long_fields: np.ndarray, starts: np.ndarray) -> Bursts:
@@ -78,8 +86,9 @@ class PacketSearch(Search):
         alone = long_fields[(next_start > long_fields + length) & (long_fields + length <= len(iq))]
         if len(alone):
             windows = sliding_window_view(iq, length)[alone]
-            pairs, _ = to_channel(windows, self._offsets_hz, self._sample_rate_hz, _PAIR)
-            alone = alone[_focus(pairs) > _LEAST_FOCUS]
+            channel_hz = busiest_offset_hz(windows, self._offsets_hz, self._sample_rate_hz)
+            pairs = resample(windows, self._sample_rate_hz, RATE_HZ, centre_hz=channel_hz)
+            alone = alone[_focus(pairs[:, :_PAIR]) > _LEAST_FOCUS]
         lengths = np.minimum(SHORT_FIELD // PERIOD * self._period, len(iq) - alone)
         return replace(self._front_end.unusable(len(alone), HEADLESS), start=alone, length=lengths)
 

@@ -18,6 +18,8 @@ _FEWEST_SAMPLES = 120
 _COST_OF_A_COORDINATE = 3.0
 """Akaike's is 1; this is more because the flaws themselves look a little like echoes."""
 _LEAST_MISFIT = 1e-5
+_USUAL_MISFIT = 0.08
+_USUAL_COORDINATES = 18
 _USUAL_FLAWS = 0.004
 """Without a long symbol, a long channel can explain every flaw. This much power is not its due."""
 
@@ -32,6 +34,11 @@ class Group:
     """(bursts, coordinates)."""
     misfit: np.ndarray
     """The power that the channel alone leaves unexplained."""
+
+    @property
+    def doubtful(self) -> np.ndarray:
+        """Whether only a poor fit or a very long channel makes a preamble of each burst."""
+        return (self.misfit > _USUAL_MISFIT) | (self.channel.shape[1] > _USUAL_COORDINATES)
 
     @cached_property
     def response(self) -> np.ndarray:

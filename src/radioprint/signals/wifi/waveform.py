@@ -10,6 +10,10 @@ SHORT_FIELD = 160
 PREAMBLE = 320
 GUARD = 16
 DATA_SYMBOL = GUARD + SYMBOL
+LONGEST_PACKET = 109_680
+"""5.484 ms: 4095 octets at 6 Mbit/s."""
+EARLY = 3
+"""A symbol's window ends this much before it does, lest early paths bring in the next one."""
 SEAM = slice(SHORT_FIELD - 3, SHORT_FIELD + 8)
 """Where the fields meet. Chips blend them each in their own way, and further antennas run up to
 four samples ahead, so these samples are left out of every fit."""

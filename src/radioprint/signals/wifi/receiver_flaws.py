@@ -1,0 +1,53 @@
+"""Recognising a receiver's DC and clipping, ahead of any fit."""
+
+import numpy as np
+
+from radioprint.dsp import power_of
+from radioprint.dsp.clipping import is_clipped
+from radioprint.dsp.compiled import read_only
+from radioprint.signals.wifi.waveform import energy
+
+_STRONG = 0.01
+"""Of a row's power. A packet's own mean stays under this, wherever in the band DC falls."""
+_OVERWHELMING = 0.9
+_OPENING = 128
+_PERIODS_SAMPLED = 2048
+_FEWEST_QUIET = 200
+_FEWEST_ON_RAILS = 5
+
+
+def quiet_dc(iq: np.ndarray, period: int) -> tuple[complex, float]:
+    """The DC and the noise's power between the packets of a stretch; 0 if it is too short."""
+    periods = iq[: len(iq) // period * period].reshape(-1, period)
+    periods = periods[:: len(periods) // _PERIODS_SAMPLED + 1]
+    means = periods @ np.full(period, 1 / period, np.complex64)
+    power = energy(periods - means[:, None]) / period
+    floor = float(np.partition(power, len(power) // 10)[len(power) // 10])
+    quiet = means[power <= 3 * floor]
+    return (complex(quiet.mean(dtype=complex)) if len(quiet) >= _FEWEST_QUIET else 0j), floor
+
+
+def less_strong_dc(rows: np.ndarray) -> np.ndarray:
+    """The rows as a detector needs them: rounding would hide a packet under a far stronger DC."""
+    opening = rows[:, :_OPENING]
+    mean = opening @ np.full(opening.shape[1], 1 / opening.shape[1], np.complex64)
+    if np.all(power_of(mean) < _OVERWHELMING * energy(opening) / opening.shape[1]):
+        return rows
+    return rows - mean[:, None] * rows.astype(bool)
+
+
+def strong_dc(rows: np.ndarray, filled: np.ndarray, known: complex = 0) -> np.ndarray:
+    """Each row's mean over its `filled` samples, less what is `known`; 0 unless it is strong."""
+    count = np.maximum(filled, 1).astype(np.float32)
+    mean = rows @ np.ones(rows.shape[1], np.complex64) / count
+    beyond = mean - np.complex64(known)
+    return beyond * (power_of(beyond) > _STRONG * (energy(rows) / count - power_of(mean)))
+
+
+def are_clipped(rows: np.ndarray) -> np.ndarray:
+    """`is_clipped` for each row. It is compiled, so it is asked only where peaks tie."""
+    values = rows.view(np.float32)
+    high, low = values.max(axis=1, keepdims=True), values.min(axis=1, keepdims=True)
+    clipped = ((values == high) | (values == low)).sum(axis=1, dtype=np.int32) >= _FEWEST_ON_RAILS
+    clipped[clipped] = [is_clipped(read_only(row)) for row in rows[clipped]]
+    return clipped

@@ -1,0 +1,113 @@
+"""Recognising one 20 MHz part of a wider packet where no signal field says so.
+
+A wide packet repeats its opening on every 20 MHz, each copy turned by a fixed angle. Its modulator
+is centred between the copies, so no leak shows, and the image comes from another copy.
+
+At each symbol's edge the copies spill into each other, unless the sender smooths its edges well.
+Whatever a real window does to a symbol is symmetric about each subcarrier. That spill is not.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from radioprint.dsp import power_of, solve_normal
+from radioprint.signals.wifi.openings import LEAST_REALNESS, Openings, realness
+from radioprint.signals.wifi.waveform import (
+    DATA_SYMBOL,
+    GUARD,
+    IS_DATA,
+    LONG_TONES,
+    PREAMBLE,
+    SUBCARRIERS,
+    SYMBOL,
+    subcarrier_waves,
+)
+
+_TURNS = ([1, 1j], [1, -1, -1, -1])
+"""Of the copies at 40 and at 80 MHz, from the lowest up."""
+_PLACES = [(turns, own) for turns in _TURNS for own in range(len(turns))]
+IMAGE_TURN_AT_40_MHZ = -1j
+_IMAGE_TURNS = np.array([np.conj(turns[-1 - own]) / turns[own] for turns, own in _PLACES])
+_WINDOW_TERMS = 3
+_LIKELY, _SURE = 3.5, 6.0
+"""Log likelihood ratios at which a packet counts as wide, and at which its place is known."""
+_USUAL_LEAK = 0.015
+_RULED_OUT = -4.0
+_LEAST_NOISE = 0.003
+"""Beyond this SNR, real edges are less true to any model than the noise."""
+
+
+def image_turns(
+    openings: Openings, iq: np.ndarray, leak: np.ndarray, leak_variance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which openings are parts of wide packets, and what that did to their image; NaN if unsure.
+
+    `iq` holds the aligned preambles, and the other two have one value an opening.
+    """
+    with_leak = leak_variance + _USUAL_LEAK**2
+    no_leak = np.log(with_leak / leak_variance) - power_of(leak) * (
+        1 / leak_variance - 1 / with_leak
+    )
+    (asked,) = np.nonzero((no_leak > _RULED_OUT) & (openings.decided > 0))
+    if not len(asked):
+        return asked, np.empty(0, complex)
+    support = _spill_support(openings[asked], iq) + no_leak[asked, None]
+    best = support.max(axis=1)
+    turns = np.where(best > _SURE, _IMAGE_TURNS[support.argmax(axis=1)], np.nan)
+    return asked[best > _LIKELY], turns[best > _LIKELY]
+
+
+def _spill_support(openings: Openings, iq: np.ndarray) -> np.ndarray:
+    """(bursts, places): the log of how much better each place explains the symbols' edges."""
+    analysis, step, kernels = _edge_matrices()
+    count, symbols, tones = openings.tones.shape
+    sent = _decisions(openings) * np.exp(1j * openings.phase[..., None]).astype(np.complex64)
+    before = np.concatenate([np.tile(np.sign(LONG_TONES), (count, 1, 1)), sent[:, :-1]], axis=1)
+    before = before.astype(np.complex64)
+    jump = sent * subcarrier_waves(np.array([-GUARD])).astype(np.complex64) - before
+    edges = sliding_window_view(iq[openings.rows], SYMBOL, axis=1)
+    heard = edges[:, PREAMBLE - SYMBOL // 2 :: DATA_SYMBOL][:, :symbols] @ analysis
+    response = openings.response[:, None]
+    left = (heard - response * (before + jump @ step)).reshape(count, 1, -1)
+
+    jump *= (np.arange(symbols) < openings.decided[:, None])[..., None]
+    terms = (jump.reshape(-1, tones) @ kernels).reshape(-1, count, symbols, tones) * response
+    terms = terms.reshape(len(terms), count, -1).swapaxes(0, 1).view(np.float32)
+    windows, spills = terms[:, :_WINDOW_TERMS], terms[:, _WINDOW_TERMS:]
+    explained = solve_normal((windows @ windows.mT)[:, None], spills @ windows.mT)
+    spills = spills - explained.astype(np.float32) @ windows
+    noise = np.maximum(openings.misfit, _LEAST_NOISE) * np.count_nonzero(LONG_TONES) / SYMBOL
+    return np.vecdot(2 * left.view(np.float32) - spills, spills) / noise[:, None]
+
+
+def _decisions(openings: Openings) -> np.ndarray:
+    """(bursts, symbols, subcarriers): the nearest BPSK or QPSK point of every tone."""
+    matched = openings.tones * openings.response.conj()[:, None]
+    axis = realness(matched[..., IS_DATA])[..., None]
+    real_share = np.where(np.abs(axis) > LEAST_REALNESS, axis > 0, 0.5)
+    real_share = np.where(IS_DATA, real_share, 1)
+    real, imag = np.sqrt(real_share), np.sqrt(1 - real_share)
+    sent = np.copysign(real, matched.real) + 1j * np.copysign(imag, matched.imag)
+    return (sent * (SUBCARRIERS != 0)).astype(np.complex64)
+
+
+@cache
+def _edge_matrices() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For 64 samples about an edge: their tones, a jump's tones, and each term's tones."""
+    analysis = subcarrier_waves(np.arange(SYMBOL) - SYMBOL // 2).conj()
+    analysis *= np.count_nonzero(LONG_TONES) ** 0.5 / SYMBOL
+    apart = SUBCARRIERS - SUBCARRIERS[:, None]
+    step = np.where(apart, apart % 2 / (1j * np.pi * np.where(apart, apart, 1)), 0.5)
+    windows = [1j**order * (apart / SYMBOL) ** order / SYMBOL for order in range(_WINDOW_TERMS)]
+    spills = [
+        sum(
+            turn / turns[own] / (2j * np.pi * (apart - SYMBOL * (other - own)))
+            for other, turn in enumerate(turns)
+            if other != own
+        )
+        for turns, own in _PLACES
+    ]
+    kernels = np.array([*windows, *spills])
+    return analysis.astype(np.complex64), step.astype(np.complex64), kernels.astype(np.complex64)
