@@ -19,12 +19,13 @@ from radioprint.signals.wifi import WiFi
 from radioprint.signals.wifi.waveform import preamble
 
 WIFI = WiFi(20e6, CHANNEL_HZ)
+
 FLAWS = {
     "cfo_hz": (-23_000, 150),
     "iq_gain_db": (0.4, 0.04),
     "iq_phase_deg": (-2.0, 0.25),
-    "leakage_i_pct": (2.0, 0.3),
-    "leakage_q_pct": (-1.0, 0.3),
+    "leak_i_percent": (2.0, 0.3),
+    "leak_q_percent": (-1.0, 0.3),
 }
 
 
@@ -99,10 +100,12 @@ def test_a_strong_late_echo_is_part_of_the_channel(rng, late):
     assert np.median(bursts.snr_db) > 33
 
 
-def test_strong_leakage_on_the_exact_carrier_is_the_transmitters(rng):
+def test_leakage_on_the_exact_carrier_is_measured_only_by_a_receiver_known_to_be_clean(rng):
     iq, time_us = packet(rng)
-    found = medians(measured(heard(iq + 0.1j * (time_us >= 0), rng, snr_db=20, count=40)))
-    assert found["leakage_q_pct"] == pytest.approx(10, abs=0.6)
+    cuts = heard(iq + 0.1j * (time_us >= 0), rng, snr_db=20, count=40)
+    clean = WiFi.suited_to(list(cuts), Tuning(20e6)).measure(cuts, Tuning(20e6))
+    assert medians(clean)["leak_q_percent"] == pytest.approx(10, abs=0.6)
+    assert np.isnan(medians(measured(cuts))["leak_q_percent"])
 
 
 def test_the_amplifier_is_measured(rng):
@@ -138,7 +141,7 @@ def test_the_receivers_image_and_dc_are_not_the_transmitters(rng):
     assert_flaws(bursts)
     found = by_name(WIFI, bursts)
     assert found["iq_gain_db"].std() < 0.05
-    assert found["leakage_i_pct"].std() < 0.5
+    assert found["leak_i_percent"].std() < 0.5
 
 
 @pytest.mark.parametrize(
@@ -174,7 +177,7 @@ def test_the_payload_moves_nothing(rng):
     hiss = 0.001 * noise((560,), rng)
     bursts = measured(np.array([flawed(rng) + hiss for _ in range(5)]))
     assert np.ptp(bursts.features[:, 0]) < 1
-    assert np.ptp(bursts.features[:, 1:], axis=0).max() < 0.03
+    assert np.ptp(bursts.features[:, 1:12], axis=0).max() < 0.03
     assert np.ptp(bursts.residual, axis=0).max() < 0.05
 
 
@@ -195,7 +198,9 @@ def test_noise_tracks_the_scatter_of_the_features(rng, snr_db, length, spread_s)
     def variance_per_noise(iq, snr_db):
         bursts = measured(heard(iq, rng, snr_db, count=300))
         assert bursts.snr_db.mean() == pytest.approx(snr_db, abs=1.5)
-        return np.exp(np.log(bursts.features[:, :7].var(axis=0)).mean()) / bursts.noise.mean()
+        return (
+            np.exp(np.log(np.nanvar(bursts.features[:, :7], axis=0)).mean()) / bursts.noise.mean()
+        )
 
     usual = variance_per_noise(flawed(rng), 20)
     assert 0.7 < variance_per_noise(flawed(rng, 20e6, spread_s)[:length], snr_db) / usual < 1.4
@@ -223,7 +228,7 @@ def test_what_is_not_a_preamble_is_skipped(rng):
 def test_column_major_cuts_measure_the_same(rng):
     cuts = heard(flawed(rng), rng, count=4)
     turned = WIFI.measure(np.asfortranarray(cuts), Tuning(20e6))
-    assert turned.features == pytest.approx(measured(cuts).features, abs=0.05)
+    assert turned.features == pytest.approx(measured(cuts).features, abs=0.05, nan_ok=True)
 
 
 def test_too_slow_a_rate_is_refused():

@@ -1,5 +1,7 @@
 """The symbols after the preamble may make a measurement less noisy, and nothing else."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import iqr
@@ -35,7 +37,7 @@ def packets(rng, count, snr_db, points=BPSK, rate_hz=20e6, spread_s=0):
 def measured(cuts, rate_hz=20e6):
     bursts = WIFI.measure(cuts.astype(np.complex64), Tuning(rate_hz))
     assert bursts.usable.all()
-    return bursts
+    return replace(bursts, features=bursts.features[:, :12])  # those of one antenna's preamble
 
 
 @pytest.mark.parametrize(
@@ -50,9 +52,14 @@ def measured(cuts, rate_hz=20e6):
 def test_symbols_lower_the_noise_and_leave_the_mean(rng, points, snr_db, rate_hz, spread_s):
     cuts = packets(rng, 400, snr_db, points, rate_hz, spread_s)
     whole, bare = measured(cuts, rate_hz), measured(cuts[:, : int(END * rate_hz / 20e6)], rate_hz)
-    shift = (whole.features - bare.features).mean(axis=0)
-    assert np.all(np.abs(shift) < 0.25 * bare.features.std(axis=0))
-    gain = (iqr(whole.features, axis=0) / iqr(bare.features, axis=0))[SHARPENED] ** 2
+    shift = np.nanmean(whole.features - bare.features, axis=0)
+    assert np.all(np.abs(shift) < 0.25 * np.nanstd(bare.features, axis=0))
+    gain = (
+        np.divide(
+            *(iqr(each.features[:, SHARPENED], 0, nan_policy="omit") for each in (whole, bare))
+        )
+        ** 2
+    )
     assert np.all(gain < 0.7)
     assert whole.noise.mean() / bare.noise.mean() == pytest.approx(gain.mean(), abs=0.2)
 

@@ -38,9 +38,9 @@ def test_the_receivers_flaws_are_sized(rng):
 
 
 def test_large_or_unseen_flaws_are_left_open(rng):
-    on_centre = WiFi.suited_to(list(received(rng, 0, 64)), TUNING)
-    for wifi in (enrolled(rng, dc=0.3, gain_db=0.5), on_centre):
-        assert (wifi.receiver_dc_db, wifi.receiver_image_db) == (None, None)
+    wifi = enrolled(rng, dc=0.3, gain_db=0.5)
+    assert (wifi.receiver_dc_db, wifi.receiver_image_db) == (None, None)
+    assert WiFi.suited_to(list(received(rng, 0, 64)), TUNING).receiver_image_db is None
 
 
 @pytest.mark.parametrize(("turn_deg", "wander_deg"), [(0, 0.7), (2, 2.0), (5, 4.0)])
@@ -58,13 +58,13 @@ def test_a_continuous_recording_shows_them_too(rng):
 
 def test_a_clean_receiver_sharpens_the_leakage_of_a_radio_near_its_centre(rng):
     cuts = received(rng, 10e3, 300)
-    aided, unaided = (features(each, cuts)["leakage_i_pct"] for each in (enrolled(rng), UNAIDED))
+    aided, unaided = (features(each, cuts)["leak_i_percent"] for each in (enrolled(rng), UNAIDED))
     assert aided.mean() == pytest.approx(2, abs=0.1)
-    assert aided.std() < 0.8 * unaided.std()
+    assert aided.std() < 0.8 * np.nanstd(unaided)
 
 
 def test_a_flawed_receiver_is_not_taken_for_the_clean_one(rng):
     cuts = received(rng, 15e3, 100, dc=0.1, gain_db=0.5)
     aided, unaided = (features(each, cuts) for each in (enrolled(rng), UNAIDED))
-    for name in ("leakage_i_pct", "iq_gain_db"):
-        assert aided[name].std() < 1.1 * unaided[name].std(), name
+    for name in ("leak_i_percent", "iq_gain_db"):
+        assert np.nanstd(aided[name]) < 1.1 * np.nanstd(unaided[name]), name

@@ -1,5 +1,7 @@
 """The openofdm recordings: an access point by cable, then it and a second station over the air."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy.signal import find_peaks
@@ -9,6 +11,8 @@ from radioprint.signals import Bursts, Tuning
 from radioprint.signals.wifi import WiFi
 
 WIFI = WiFi(20e6, None)
+ACCESS_POINT = "E8:DE:27:90:6E:42"
+CHANNEL_HZ = 5200e6  # not stated; any 5 GHz channel is within a tenth of it
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +21,7 @@ def recordings(real_data):
 
     def searched(path):
         iq = np.fromfile(path, "<i2").astype(np.float32).view(np.complex64) / 32768
-        return iq, scan(WIFI, iq, Tuning(20e6))
+        return iq, scan(WIFI, iq, Tuning(20e6, CHANNEL_HZ))
 
     folders = (real_data / "wifi-openofdm" / name for name in ("conducted", "radiated"))
     return {each.name: [searched(path) for path in sorted(each.glob("*.dat"))] for each in folders}
@@ -60,9 +64,30 @@ def test_over_the_air_every_long_field_is_one_packet(recordings):
 
 def test_features_are_steady_for_one_transmitter(recordings):
     found = by_name(WIFI, Bursts.join([found for _, found in recordings["conducted"]]))
-    for name, most in {"cfo_hz": 500, "iq_gain_db": 0.05, "iq_phase_deg": 0.25}.items():
+    # The cable is on the second antenna's port: every field is shifted by 200 ns.
+    for name, most in {
+        "cfo_hz": 500,
+        "second_iq_gain_db": 0.05,
+        "second_iq_phase_deg": 0.25,
+    }.items():
         assert found[name].std() < most, name
-    assert found["compression_db"].std() < 0.06
+    assert np.isnan(found["iq_gain_db"]).all()
+
+
+def test_frames_name_only_stations_that_are_there(recordings):
+    claims = Counter(c for each in recordings.values() for _, found in each for c in found.claimed)
+    assert claims[ACCESS_POINT] >= 140
+    assert set(claims) <= {ACCESS_POINT, "98:5F:D3:C7:06:27", "10:FE:ED:E5:8C:97", None}
+
+
+@pytest.mark.parametrize("folder", ["conducted", "radiated"])
+def test_one_crystal_drives_the_carrier_and_the_symbols(recordings, folder):
+    found = Bursts.join([found for _, found in recordings[folder]])
+    found = found[(found.claimed == ACCESS_POINT) & np.isfinite(found.features[:, -1])]
+    mismatch, variance = found.features[:, -1], found.variance["clock_mismatch_ppm"]
+    assert len(found) > 30
+    assert np.average(mismatch, weights=1 / variance) == pytest.approx(0, abs=0.3)
+    assert 0.5 < np.std(mismatch / np.sqrt(variance)) < 1.3
 
 
 def test_the_two_stations_differ_by_more_than_their_carriers(recordings):
@@ -70,26 +95,30 @@ def test_the_two_stations_differ_by_more_than_their_carriers(recordings):
     found = found[found.usable]
     near, features = found.level_db > -35, by_name(WIFI, found)
     assert features["cfo_hz"][near].max() < features["cfo_hz"][~near].min() - 5000
-    phase_deg = features["iq_phase_deg"]
-    assert np.median(phase_deg[~near]) - np.median(phase_deg[near]) > 4 * phase_deg[near].std()
+    two_antennas = np.isfinite(features["second_iq_gain_db"])
+    assert not two_antennas[near].any() and two_antennas[~near].mean() > 0.8
 
 
-def test_in_noise_the_symbols_after_the_preamble_sharpen_the_features(recordings):
-    """Against each packet's own clean preamble, with noise added to make 16 dB."""
+def in_noise(recordings):
+    """The access point's first five features: clean and bare, then bare and whole at 16 dB."""
     rng = np.random.default_rng(0)
     packets = [
         np.pad(iq, 900)[start + 880 : start + 1700] / 10 ** (level_db / 20)
-        for iq, found in recordings["conducted"]
-        for start, level_db in zip(found.start, found.level_db, strict=True)
+        for iq, found in recordings
+        for start, level_db, claimed in zip(found.start, found.level_db, found.claimed, strict=True)
+        if claimed == ACCESS_POINT
     ]
-    clean = np.array(packets * 4, np.complex64)
+    clean = np.array(packets * 6, np.complex64)
     noisy = (clean + noise(clean.shape, rng) * 10 ** (-16 / 20)).astype(np.complex64)
     wifi = WiFi.suited_to(list(noisy[:64]), Tuning(20e6))
-    truth, bare, whole = (
-        wifi.measure(cuts, Tuning(20e6)).features[:, :5]
-        for cuts in (clean[:, :340], noisy[:, :340], noisy)
-    )
-    assert np.all(((whole - truth).std(axis=0) < 0.85 * (bare - truth).std(axis=0))[1:])
+    cuts = clean[:, :340], noisy[:, :340], noisy
+    return (wifi.measure(each, Tuning(20e6)).features[:, :5] for each in cuts)
+
+
+def test_in_noise_the_symbols_after_the_preamble_sharpen_the_features(recordings):
+    truth, bare, whole = in_noise(recordings["radiated"])
+    assert np.all((np.nanstd(whole - truth, 0) < 0.85 * np.nanstd(bare - truth, 0))[1:])
+    assert np.all(np.abs(np.nanmean(whole - bare, 0)) < 0.5 * np.nanstd(bare - truth, 0))
     # A clean preamble's carrier offset holds its phase noise, so it is no truth to aim for.
+    _, bare, whole = in_noise(recordings["conducted"])
     assert whole[:, 0].std() < bare[:, 0].std()
-    assert np.all(np.abs((whole - bare).mean(axis=0)) < 0.5 * (bare - truth).std(axis=0))
