@@ -34,11 +34,13 @@ class Case:
     air: Recording
     fleet: Fleet
 
-    def assert_alike(self, first, second, share=0.05):
+    def assert_alike(self, first, second, share=0.05, stated_errors=0):
         """The features differ by less than `share` of how much devices do."""
         spreads = np.array([feature.spread for feature in self.front_end.features])
         assert first.usable.all() and second.usable.all()
-        assert not np.any(np.abs(first.features - second.features) > share * spreads)
+        stated = [first.variance.get(f.name, np.zeros(len(first))) for f in self.front_end.features]
+        allowed = share * spreads + stated_errors * np.sqrt(np.nan_to_num(stated)).T
+        assert not np.any(np.abs(first.features - second.features) > allowed)
         assert np.isnan(first.features).sum() == pytest.approx(np.isnan(second.features).sum(), 0.2)
 
     def moved(self, first, second):
@@ -49,6 +51,8 @@ class Case:
             known = np.isfinite(change[:, column])
             error = sum(each.variance.get(feature.name, 0 * known) for each in (first, second))
             allowed = np.sqrt(max(feature.drift, 0.1 * feature.spread * (column > 0)) ** 2 + error)
+            if column == 0 and not feature.self_assessed:  # a carrier may scatter as `noise` says
+                allowed = allowed * np.sqrt(np.maximum(second.noise / first.noise, 1))
             if known.any() and (ratio := np.median((change[:, column] / allowed)[known])) > 1:
                 noticed[feature.name] = round(float(ratio), 1)
         return noticed
@@ -219,7 +223,8 @@ def test_a_found_burst_measures_alike_from_its_cut(case):
     recording = replace(case.air, annotations=())
     found = Bursts.join(list(read_bursts([recording], case.front_end, with_samples=True)))
     again = measure_cuts(list(found.origin.samples), case.front_end, case.tuning)
-    case.assert_alike(found, again, share=0.5)
+    # A stream shows the receiver's DC between its bursts, and a cut does not.
+    case.assert_alike(found, again, share=0.5, stated_errors=2)
     assert again.claimed.tolist() == found.claimed.tolist()
 
 
