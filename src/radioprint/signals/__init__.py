@@ -1,6 +1,7 @@
 """Recordings in, measured bursts out: find, decode the identity, measure."""
 
 from radioprint.signals.bursts import Bursts, Origin
+from radioprint.signals.claims import StreamClaims
 from radioprint.signals.front_end import (
     CARRIER_OFFSET,
     SWAPPED_IQ,
@@ -33,6 +34,7 @@ __all__ = [
     "Scanner",
     "Search",
     "SignalOption",
+    "StreamClaims",
     "Stretch",
     "Tuning",
     "choose_front_end",

@@ -121,7 +121,7 @@ class Transmissions:
         return last
 
     def _reach(self, span: Span) -> float:
-        """rtl_433's rule: a gap of both ten pulses and 10 ms ends a package, as does one of 100 ms."""
+        """rtl_433's rule: a gap of both ten pulses and 10 ms ends a package, or one of 100 ms."""
         least = min(0.01 * self._rate_hz, 40 * span.widest)
         return min(max(10 * span.widest, least), 0.1 * self._rate_hz) - _SMEAR
 

@@ -121,7 +121,7 @@ class Reading:
     ) -> Iterator[Bursts]:
         """`read_bursts`, to which `how` goes, with the identities that `claims` asks for."""
         batches = read_bursts(recordings, front_end, **how)
-        return batches if self.claims is None else with_claims(batches, self.claims)
+        return batches if self.claims is None else with_claims(batches, self.claims, front_end)
 
 
 def _contradiction(option: str, enrolled: object, stated: object) -> InputError:

@@ -247,7 +247,8 @@ def _survey(bands: list[Baseband], tuning: Tuning) -> dict[str, Any]:
     """The settings that only many bursts together can show."""
     if not bands:
         return {}
-    settings = {"bandwidth_hz": float(np.median([b.bandwidth * b.rate_hz for b in bands]))}
+    settings: dict[str, Any] = {}
+    settings["bandwidth_hz"] = float(np.median([b.bandwidth * b.rate_hz for b in bands]))
     if noisy := [band for band in bands if swings_like_noise(band)]:
         alike = [band for band in noisy if band.rate_hz == noisy[0].rate_hz]
         settings["repeat_s"] = find_repeat_s(alike)

@@ -129,7 +129,7 @@ def _tones(
     lengths, signs = stops - starts, 2.0 * high - 1
     gains = sample_at(phase, stops) - sample_at(phase, starts)
     # A filter in the sender or in the receiver takes the same from each run, long or short.
-    terms = np.array([lengths, signs * lengths, signs * symbol * (not wide)])
+    terms = np.array([lengths, signs * lengths, signs * symbol])
     ridge = np.array([0, 0, 0.1 * symbol])
     # A wrong decision, or a lead-in at another frequency, must not count.
     usable = (lengths > 0.2 * symbol) & (lengths < 24 * symbol)
