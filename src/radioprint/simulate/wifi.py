@@ -133,7 +133,7 @@ class WiFiTransmitter(Transmitter):
         bits = np.zeros((count, data_symbols * scheme.symbol_bits), np.uint8)
         for row in bits:
             row[coding.SERVICE_BITS : tail] = _frame_bits(address, octets, rng)
-        bits = coding.scrambled(bits, rng.integers(127, size=count))
+            row[:] = coding.scrambled(row, int(rng.integers(127)))
         bits[:, tail : tail + coding.TAIL_BITS] = 0
         signal = coding.HEADER.modulated(coding.signal_bits(code, octets), scheme.pilots(1, 0))
         data = scheme.modulated(bits, scheme.pilots(data_symbols))

@@ -141,10 +141,9 @@ def encoded(bits: np.ndarray) -> np.ndarray:
     return code
 
 
-def scrambled(bits: np.ndarray, phase: np.ndarray | int) -> np.ndarray:
-    """Add the scrambling sequence from `phase` on, which is one number or one a row."""
-    period = _SCRAMBLING.take(np.add.outer(phase, np.arange(127)), mode="wrap")
-    return bits ^ np.tile(period, bits.shape[-1] // 127 + 1)[..., : bits.shape[-1]]
+def scrambled(bits: np.ndarray, phase: int) -> np.ndarray:
+    """Add the scrambling sequence, from `phase` on."""
+    return bits ^ _SCRAMBLING[None].repeat(len(bits) // 127 + 2, 0).ravel()[phase:][: len(bits)]
 
 
 def descrambled(bits: np.ndarray) -> bytes:

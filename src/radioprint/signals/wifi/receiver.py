@@ -9,8 +9,8 @@ from radioprint.signals.wifi.waveform import EARLY, SYMBOL
 _TURN = 2 * np.pi / SYMBOL
 """Radians a subcarrier, for a delay of one sample."""
 _LOWEST = int(TONES[0])
-_WAVES = np.exp(-1j * _TURN * np.outer(np.arange(SYMBOL) - EARLY, np.arange(SYMBOL) + _LOWEST))
-_COS, _SIN = _WAVES.real.astype(np.float32), _WAVES.imag.astype(np.float32)
+_ANGLES = _TURN * np.outer(np.arange(SYMBOL) - EARLY, np.arange(SYMBOL // 2))
+_WAVES = np.hstack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
 _CLOCK_SPREAD = 30e-6
 """Before a packet is looked at: each end's crystal may be 20 ppm off."""
 
@@ -42,18 +42,18 @@ def demodulate(
     ramp = np.empty(SYMBOL, np.complex64)
     _fill_with_turns(ramp, 0.0, -2 * np.pi * carrier)
     turns, sent = np.empty(len(TONES), np.complex64), np.zeros(len(TONES), np.complex64)
-    parts = np.empty((2, SYMBOL), np.float32)
+    sums = np.empty((2, SYMBOL), np.float32)
     clock = mean_time = mean_delay = covariance = spread = 0.0
     for n in range(len(ends)):
         time = ends[n] - ends[0] + 2.0 * SYMBOL
         delays[n] = clock * time
         shift = round(delays[n])
         first = min(max(ends[n] - EARLY - SYMBOL + shift, 0), len(iq) - SYMBOL)
-        _transform(iq[first : first + SYMBOL], ramp, parts)
+        _transform(iq[first : first + SYMBOL], ramp, sums, tones[n])
         slope = _TURN * (delays[n] - shift)
         _fill_with_turns(turns, slope * _LOWEST, slope)
         for k in range(len(TONES)):
-            tones[n, k] = np.complex64(complex(parts[0, k], parts[1, k])) * turns[k]
+            tones[n, k] *= turns[k]
         for index in range(len(PILOTS)):
             sent[PILOTS[index]] = pilots[n, index]
         phase, late, weight, _ = _errors(tones[n], sent, channel)
@@ -78,16 +78,19 @@ def _fill_with_turns(turns: np.ndarray, first: float, step: float) -> None:
 
 
 @compiled
-def _transform(window: np.ndarray, ramp: np.ndarray, parts: np.ndarray) -> None:
-    """A plain DFT, since Numba has no FFT and 64 points vectorise well."""
-    real, imag = parts[0], parts[1]
-    real[:] = 0
-    imag[:] = 0
-    for t in range(len(window)):
-        sample = window[t] * ramp[t]
-        for k in range(len(real)):
-            real[k] += sample.real * _COS[t, k] - sample.imag * _SIN[t, k]
-            imag[k] += sample.real * _SIN[t, k] + sample.imag * _COS[t, k]
+def _transform(window: np.ndarray, ramp: np.ndarray, sums: np.ndarray, tones: np.ndarray) -> None:
+    """A plain DFT, since Numba has no FFT. Tones k and -k share their sums, which vectorise."""
+    real, imag = sums[0], sums[1]
+    sums[:] = 0
+    for t in range(0, len(window), 2):
+        first, second = window[t] * ramp[t], window[t + 1] * ramp[t + 1]
+        for k in range(SYMBOL):
+            real[k] += first.real * _WAVES[t, k] + second.real * _WAVES[t + 1, k]
+            imag[k] += first.imag * _WAVES[t, k] + second.imag * _WAVES[t + 1, k]
+    for k in range(1 - _LOWEST):
+        sine = k + SYMBOL // 2
+        tones[k - _LOWEST] = complex(real[k] + imag[sine], imag[k] - real[sine])
+        tones[-k - _LOWEST] = complex(real[k] - imag[sine], imag[k] + real[sine])
 
 
 @compiled

@@ -25,8 +25,8 @@ from radioprint.signals.wifi.waveform import (
 
 HEADLESS = "the start of the preamble is missing"
 
-_BLOCK_PERIODS = 1 << 15
-"""26 ms."""
+_BLOCK_PERIODS = 1 << 16
+"""52 ms."""
 _PAIR = SYMBOL + 3 * PERIOD
 """The samples in which a long field is detected."""
 _LEAST_FOCUS = 0.7

@@ -8,7 +8,7 @@ import numpy as np
 
 from radioprint.signals.wifi.alignment import Preambles
 from radioprint.signals.wifi.model import REACHES, USABLE_BEGIN, USABLE_END, Model, model
-from radioprint.signals.wifi.waveform import energy
+from radioprint.signals.wifi.waveform import PERIOD, PREAMBLE, SYMBOL, energy
 
 # Bursts are trimmed to these few stretches so that they share models.
 _BEGINS = np.array([USABLE_BEGIN, 12, 20, 32, 48, 64, 80])
@@ -18,6 +18,9 @@ _FEWEST_SAMPLES = 120
 _COST_OF_A_COORDINATE = 3.0
 """Akaike's is 1; this is more because the flaws themselves look a little like echoes."""
 _LEAST_MISFIT = 1e-5
+_ALWAYS_TRIED = 3
+_MOSTLY_NOISE = 1.15
+"""Longer channels, which are slow to try, are not tried on a misfit this close to the noise."""
 _USUAL_MISFIT = 0.08
 _USUAL_COORDINATES = 18
 _USUAL_FLAWS = 0.004
@@ -59,14 +62,30 @@ def groups(preambles: Preambles) -> Iterator[Group]:
 
 def _by_channel_length(rows: np.ndarray, iq: np.ndarray, models: list[Model]) -> Iterator[Group]:
     """Too short a channel biases the terms, and too long a one hides them."""
-    steady, samples = models[0].steady, models[0].steady_samples
-    channels = [iq @ each.estimator for each in models]
-    coordinates = np.array([[channel.shape[1]] for channel in channels])
-    left = energy(iq[:, steady]) - np.array([energy(channel) for channel in channels])
-    left = np.maximum(left, _LEAST_MISFIT * samples)
+    samples = models[0].steady_samples
+    total, noise = energy(iq[:, models[0].steady]), _noise(iq, models[0])
     flaws = 0 if models[0].has_long_symbol else _USUAL_FLAWS * samples
-    choice = np.argmin(samples * np.log(left + flaws) + _COST_OF_A_COORDINATE * coordinates, axis=0)
-    misfit = left / (samples - coordinates)
+    costs, misfits = np.full((2, len(models), len(rows)), np.inf, np.float32)
+    tried, channels = np.arange(len(rows)), []
+    for index, each in enumerate(models):
+        if index >= _ALWAYS_TRIED:
+            tried = tried[misfits[index - 1, tried] > _MOSTLY_NOISE * noise[tried]]
+        channel = (iq if len(tried) == len(iq) else iq[tried]) @ each.estimator
+        left, coordinates = total[tried] - energy(channel), channel.shape[1]
+        left = np.maximum(left, _LEAST_MISFIT * samples)
+        costs[index, tried] = samples * np.log(left + flaws) + _COST_OF_A_COORDINATE * coordinates
+        misfits[index, tried] = left / (samples - coordinates)
+        channels.append((tried, channel))
+    choice = costs.argmin(axis=0)
     for index in set(choice.tolist()):
-        chosen = choice == index
-        yield Group(rows[chosen], models[index], channels[index][chosen], misfit[index, chosen])
+        (tried, channel), chosen = channels[index], choice == index
+        yield Group(rows[chosen], models[index], channel[chosen[tried]], misfits[index, chosen])
+
+
+def _noise(iq: np.ndarray, model: Model) -> np.ndarray:
+    """What does not repeat in the long field, and so no channel can explain; 0 if unknown."""
+    long = iq[:, PREAMBLE - 2 * SYMBOL - model.stretch.start :]
+    if long.shape[1] < SYMBOL + 3 * PERIOD:
+        return np.zeros(len(iq))
+    change = long[:, SYMBOL:] - long[:, :-SYMBOL]
+    return energy(change) / (2 * change.shape[1])

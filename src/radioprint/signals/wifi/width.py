@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from radioprint.dsp import power_of, solve_normal
+from radioprint.dsp import phasor, power_of, solve_normal
 from radioprint.signals.wifi.openings import LEAST_REALNESS, Openings, realness
 from radioprint.signals.wifi.waveform import (
     DATA_SYMBOL,
@@ -63,14 +63,16 @@ def _spill_support(openings: Openings, iq: np.ndarray) -> np.ndarray:
     """(bursts, places): the log of how much better each place explains the symbols' edges."""
     analysis, step, kernels = _edge_matrices()
     count, symbols, tones = openings.tones.shape
-    sent = _decisions(openings) * np.exp(1j * openings.phase[..., None]).astype(np.complex64)
-    before = np.concatenate([np.tile(np.sign(LONG_TONES), (count, 1, 1)), sent[:, :-1]], axis=1)
-    before = before.astype(np.complex64)
-    jump = sent * subcarrier_waves(np.array([-GUARD])).astype(np.complex64) - before
+    sent = _decisions(openings) * phasor(openings.phase / (2 * np.pi))[..., None]
+    before = np.roll(sent, 1, axis=1)
+    before[:, 0] = np.sign(LONG_TONES)
+    jump = sent * phasor(-GUARD / SYMBOL * SUBCARRIERS) - before
     edges = sliding_window_view(iq[openings.rows], SYMBOL, axis=1)
     heard = edges[:, PREAMBLE - SYMBOL // 2 :: DATA_SYMBOL][:, :symbols] @ analysis
     response = openings.response[:, None]
-    left = (heard - response * (before + jump @ step)).reshape(count, 1, -1)
+    left = (
+        heard - response * (before + (jump.reshape(-1, tones) @ step).reshape(jump.shape))
+    ).reshape(count, 1, -1)
 
     jump *= (np.arange(symbols) < openings.decided[:, None])[..., None]
     terms = (jump.reshape(-1, tones) @ kernels).reshape(-1, count, symbols, tones) * response
@@ -87,10 +89,9 @@ def _decisions(openings: Openings) -> np.ndarray:
     matched = openings.tones * openings.response.conj()[:, None]
     axis = realness(matched[..., IS_DATA])[..., None]
     real_share = np.where(np.abs(axis) > LEAST_REALNESS, axis > 0, 0.5)
-    real_share = np.where(IS_DATA, real_share, 1)
-    real, imag = np.sqrt(real_share), np.sqrt(1 - real_share)
-    sent = np.copysign(real, matched.real) + 1j * np.copysign(imag, matched.imag)
-    return (sent * (SUBCARRIERS != 0)).astype(np.complex64)
+    real_share = np.where(IS_DATA, real_share, 1).astype(np.float32)
+    sizes = np.stack([real_share, 1 - real_share], axis=-1).reshape(*matched.shape[:2], -1) ** 0.5
+    return np.copysign(sizes, matched.view(np.float32)).view(np.complex64) * (SUBCARRIERS != 0)
 
 
 @cache
