@@ -39,7 +39,7 @@ def test_measured_features_match_the_injected_flaws(settings, sign):
         "leak_q_percent": -1,
     }
     bursts = measure({name: sign * value for name, value in flaws.items()}, **settings)
-    cfo_hz, *shape = sign * bursts.features.mean(axis=0)
+    cfo_hz, *shape, _ = sign * bursts.features.mean(axis=0)
     assert cfo_hz == pytest.approx(4 * 868.1, abs=0.2)
     assert shape == pytest.approx(list(flaws.values())[1:], rel=0.08)
 

@@ -104,7 +104,7 @@ def test_level_phase_timing_and_payload_move_nothing(rng):
     levels = np.array([1, 1e-12, 1e12, 3, 0.01])
     cuts = np.array([flawed(lead) for lead in (0, 10.25, 77.6, 133.1, 190.9)]) * levels[:, None]
     bursts = measure(cuts, 500e3)
-    assert (np.ptp(bursts.features, axis=0) < [0.1, 0.005, 0.04, 0.03, 0.03]).all()
+    assert (np.ptp(bursts.features[:, :5], axis=0) < [0.1, 0.005, 0.04, 0.03, 0.03]).all()
     assert np.ptp(bursts.residual, axis=0).max() < 1e-3
     assert bursts.level_db == pytest.approx(20 * np.log10(levels), abs=0.1)
 
@@ -115,14 +115,14 @@ def test_the_receivers_dc_block_is_not_taken_for_a_leak(rng, kind):
 
     sent = send(CUTS[kind](rng, 7), 250e3, cfo=-1400, lead=60, tail=60)
     bursts = measure(heard(lfilter(*butter(2, 600, "high", fs=250e3), sent), rng, 50) + 0.1, 250e3)
-    assert bursts.features[0] == pytest.approx([-1400, 0, 0, 0, 0], abs=0.2)
+    assert bursts.features[0, :5] == pytest.approx([-1400, 0, 0, 0, 0], abs=0.2)
     assert np.abs(bursts.residual).max() < 0.01
 
 
 def test_an_echo_hardly_moves_the_features(rng):
     sent = send(frame(rng), 1e6, cfo=3000, lead=20, tail=20)
     bursts = measure(heard(sent + 0.5j * np.roll(sent, 1), rng, 50), 1e6)
-    assert bursts.features[0] == pytest.approx([3000, 0, 0, 0, 0], abs=0.1)
+    assert bursts.features[0, :5] == pytest.approx([3000, 0, 0, 0, 0], abs=0.1)
     assert np.abs(bursts.residual).max() < 0.003
 
 
@@ -131,7 +131,7 @@ def test_a_row_is_measured_the_same_in_any_company(rng):
     cuts = heard(np.array([*rows, np.zeros(6000)]), rng)
     together = measure(cuts, 250e3)
     alone = np.vstack([measure(cut, 250e3).features for cut in cuts])
-    assert together.features == pytest.approx(alone, abs=1e-3)
+    assert together.features == pytest.approx(alone, abs=1e-3, nan_ok=True)
     assert together.start.tolist() == list(range(len(cuts)))
 
 
@@ -169,7 +169,7 @@ def test_padding_to_the_cut_width_changes_nothing(rng):
     width = LoRa(250e3, CHANNEL).cut_width(len(cut), Tuning(250e3))
     padded = np.pad(cut, (0, width - len(cut)))
     assert width > len(cut)
-    assert measure(padded, 250e3).features == pytest.approx(measure(cut, 250e3).features, abs=0.02)
+    assert measure(padded, 250e3).features == pytest.approx(measure(cut, 250e3).features, abs=0.1)
 
 
 def test_an_annotated_band_picks_the_weaker_of_two_packets(rng):

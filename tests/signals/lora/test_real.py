@@ -1,12 +1,17 @@
 """Six Heltec boards heard by a HackRF, by cable and later over the air."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from radioprint.dsp import mix_down, resample
 from radioprint.errors import InputError
 from radioprint.signals import Tuning
-from radioprint.signals.lora import LoRa
+from radioprint.signals.lora import Header, LoRa
+from radioprint.signals.lora.baseband import Band
+from radioprint.signals.lora.blind import lock_on_symbols, settle
+from radioprint.signals.lora.coding import read_header
 
 TUNING = Tuning(250e3, 906.875e6)
 
@@ -38,6 +43,21 @@ def test_a_wrong_rate_is_refused(cuts, rate):
         LoRa.suited_to([board[0] for board in cuts["wired"]], Tuning(rate))
 
 
+def test_every_header_is_read(cuts):
+    read = Counter()
+    for board in cuts["wired"] + cuts["air"]:
+        baseband, edge = Band(250e3, 250e3).strongest(board), np.zeros(len(board))
+        lock, _ = settle(baseband, lock_on_symbols(baseband, edge, 128), edge, usual=0)
+        read.update(read_header(symbols, 7) for symbols in lock.symbols)
+    assert set(read) == {Header(7, 23, coding_rate=1), Header(7, 24, coding_rate=1)}
+
+
+def test_a_header_alone_claims_nothing_and_shows_no_clock(cuts, lora):
+    bursts = lora.measure(cuts["wired"][0][:50], TUNING)
+    assert set(bursts.claimed) == {None}
+    assert np.isnan(bursts.features[:, 5]).all()
+
+
 def test_the_offset_is_steady_from_burst_to_burst(cuts, lora):
     for board in cuts["wired"]:
         steps = np.diff(lora.measure(board, TUNING).features[:, 0])
@@ -56,9 +76,11 @@ def test_the_nearest_offset_by_cable_names_each_board_over_the_air(cuts, lora):
 
 
 def test_a_change_of_header_does_not_move_the_shape(cuts, lora):
-    features = lora.measure(cuts["wired"][0], TUNING).features[:, 1:]
+    features = lora.measure(cuts["wired"][0], TUNING).features[:, 1:3]
     first_header, second_header = features[:250].mean(axis=0), features[-200:].mean(axis=0)
-    assert (np.abs(first_header - second_header) < [each.drift for each in lora.features[1:]]).all()
+    assert (
+        np.abs(first_header - second_header) < [each.drift for each in lora.features[1:3]]
+    ).all()
 
 
 def test_a_change_of_header_does_not_make_the_residual_noisier(cuts, lora):

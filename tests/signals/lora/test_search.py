@@ -5,6 +5,8 @@ from lora_reference import frame, heard, payload, send, shifted
 from radioprint.signals import Bursts, Scanner, Tuning
 from radioprint.signals.lora import LoRa
 
+CHANNEL = 868.1e6
+
 
 @pytest.fixture
 def rng():
@@ -20,7 +22,7 @@ def on_air(packets, rng, rate, snr_db=20, gap_s=0.011):
 
 
 def scan(iq, rate, chunk=1 << 30):
-    scanner = Scanner(LoRa(rate, None), Tuning(rate))
+    scanner = Scanner(LoRa(rate, CHANNEL), Tuning(rate))
     found = [scanner.feed(iq[first : first + chunk]) for first in range(0, len(iq), chunk)]
     return Bursts.join([*found, scanner.finish()])
 
@@ -60,10 +62,12 @@ def test_hops_spreading_factors_preambles_and_downlinks(rng):
     packets = []
     for number, (sf, upchirps, channel) in enumerate(plans):
         sent = send(frame(rng, sf, upchirps, 0x12, data=8), 1e6, sf=sf, clock_ppm=10)
-        packets.append(shifted(sent.conj() if number % 2 else sent, channel + 8681, 1e6))
+        packets.append(
+            shifted(sent.conj() if number % 2 else sent, channel * (1 + 1e-5) + 8681, 1e6)
+        )
     found = scan(on_air(packets, rng, 1e6)[0], 1e6)
     assert found.details["sf"].tolist() == [plan[0] for plan in plans]
-    assert found.details["channel_hz"].tolist() == [plan[2] for plan in plans]
+    assert found.details["channel_hz"].tolist() == [CHANNEL + plan[2] for plan in plans]
     assert found.features[:, 0] == pytest.approx(8681, abs=1)
 
 
@@ -76,10 +80,8 @@ def test_packets_that_overlap_on_two_channels_are_both_measured(rng):
 
 def test_the_receivers_image_is_no_packet(rng):
     iq, _ = on_air([send(frame(rng), 1e6, cfo=cfo) for cfo in (203e3, 3e3)], rng, 1e6, 50)
-    assert scan(iq + np.complex64(0.03) * iq.conj(), 1e6).details["channel_hz"].tolist() == [
-        200e3,
-        0,
-    ]
+    found = scan(iq + np.complex64(0.03) * iq.conj(), 1e6)
+    assert found.details["channel_hz"].tolist() == [CHANNEL + 200e3, CHANNEL]
 
 
 def test_packets_with_no_gap_from_the_first_sample_to_the_last(rng):
@@ -95,7 +97,7 @@ def test_the_size_of_the_chunks_does_not_matter(rng, chunk):
     whole, chunked = scan(iq, 250e3), scan(iq, 250e3, chunk)
     assert len(whole) == 3
     assert np.array_equal(whole.start, chunked.start)
-    assert np.array_equal(whole.features, chunked.features)
+    assert np.array_equal(whole.features, chunked.features, equal_nan=True)
 
 
 @pytest.mark.parametrize("sf", [7, 12])
@@ -117,7 +119,7 @@ def test_noise_tones_and_symbols_without_a_preamble_are_no_packets(rng):
 
 def test_a_found_packet_is_measured_the_same_from_its_cut(rng):
     iq, _ = on_air([send(frame(rng), 1e6, cfo=-201e3)], rng, 1e6)
-    found, lora = scan(iq, 1e6), LoRa(1e6, None)
+    found, lora = scan(iq, 1e6), LoRa(1e6, CHANNEL)
     cut = iq[found.start[0] - 16 : found.start[0] + found.length[0] + 16]
     assert lora.measure(cut[None], Tuning(1e6)).features == pytest.approx(found.features, abs=0.03)
 

@@ -1,4 +1,4 @@
-"""Bursts at any rate and anywhere in the band, brought to 0 Hz and one sample a chip."""
+"""Bursts at any rate and anywhere in the band, brought to 0 Hz and one or two samples a chip."""
 
 from dataclasses import dataclass, replace
 from math import ceil
@@ -7,13 +7,96 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from radioprint.dsp import mix_down, phasor, rate_ratio
-from radioprint.signals.lora.channels import Channels
-from radioprint.signals.lora.chirp import Chirp, centred, fade
+from radioprint.dsp import fast_length, mix_down, phasor, power_of, rate_ratio, resample
+from radioprint.signals.lora.chirp import Chirp, centred
 
 # The channel filter, in bandwidths from the centre. A gentle slope keeps the chirps from ringing.
 _FLAT_TO, _CLOSED_FROM = 0.55, 0.8
 _FILTER_NOISE_BANDWIDTH = 2 * (_FLAT_TO + 3 / 8 * (_CLOSED_FROM - _FLAT_TO))
+RINGING_CHIPS = 12
+"""The filter spoils this much at either end of a cut."""
+_BINS_A_CHANNEL = 32
+
+
+@dataclass(frozen=True)
+class Band:
+    """One receiver's samples, as the source of LoRa of one bandwidth."""
+
+    rate_hz: float
+    bandwidth_hz: float
+    filling_hz: float = 0.0
+    """Where the channel lies if the recording is no wider than one."""
+
+    @property
+    def oversampled(self) -> bool:
+        """Whether there is more than one sample a chip."""
+        return rate_ratio(self.rate_hz, self.bandwidth_hz) != 1
+
+    @property
+    def samples_a_chip(self) -> float:
+        """As a `Baseband` counts chips, which at an awkward rate is some ppm off the bandwidth."""
+        return float(2 / rate_ratio(self.rate_hz, 2 * self.bandwidth_hz)) if self.oversampled else 1
+
+    @property
+    def chip_rate_hz(self) -> float:
+        """The bandwidth, likewise."""
+        return self.rate_hz / self.samples_a_chip
+
+    @property
+    def clock_ppm(self) -> float:
+        """How fast those chips come."""
+        return 1e6 * (self.chip_rate_hz / self.bandwidth_hz - 1)
+
+    def strongest(self, cuts: np.ndarray, holding_hz: np.ndarray | None = None) -> "Baseband":
+        """The strongest channel of each cut, or the one that its `holding_hz` lies in."""
+        cuts = _without_dc(cuts)
+        if not self.oversampled:
+            return self._tuned(cuts, np.full(len(cuts), self.filling_hz))
+        return self._tuned(cuts, self._strongest_hz(cuts, holding_hz))
+
+    def around(self, cuts: np.ndarray, centre_hz: np.ndarray) -> "Baseband":
+        """A known channel of each cut."""
+        return self._tuned(_without_dc(cuts), centre_hz)
+
+    def _tuned(self, cuts: np.ndarray, centre_hz: np.ndarray) -> "Baseband":
+        if self.oversampled:
+            closed_hz = min(_CLOSED_FROM * self.bandwidth_hz, self.rate_hz / 2)
+            edge_hz = (min(_FLAT_TO * self.bandwidth_hz, 0.95 * closed_hz), closed_hz)
+            halves = resample(
+                cuts,
+                float(self.rate_hz),
+                2 * self.bandwidth_hz,
+                centre_hz=centre_hz,
+                edge_hz=edge_hz,
+            )
+            recorded = halves[:, : halves.shape[1] // 2 * 2].reshape(len(cuts), -1, 2)
+        else:
+            recorded = mix_down(cuts, centre_hz, self.rate_hz)[..., None]
+        scale = np.maximum(np.abs(recorded).max(axis=(1, 2)), np.float32(1e-30))
+        noise_bandwidth = min(_FILTER_NOISE_BANDWIDTH, self.samples_a_chip)
+        levelled = recorded * (1 / scale)[:, None, None]
+        return Baseband(levelled, centre_hz, scale.astype(float), noise_bandwidth)
+
+    def _strongest_hz(self, cuts: np.ndarray, holding_hz: np.ndarray | None) -> np.ndarray:
+        size = fast_length(ceil(_BINS_A_CHANNEL * self.samples_a_chip))
+        width = round(size / self.samples_a_chip)
+        frames = cuts[:, : cuts.shape[1] // size * size].reshape(len(cuts), -1, size)
+        power = power_of(np.fft.fft(frames, norm="forward")).sum(axis=1, dtype=float)
+        magnitude = np.sqrt(power)  # or one strong spur would decide
+        bin_hz = self.rate_hz / size
+        bins_hz, allowed = centred(np.arange(size), size) * bin_hz, np.ones(size, bool)
+        middle_hz = centred(bins_hz + (width + 1) / 2 * bin_hz, self.rate_hz)
+        if holding_hz is not None:
+            near, allowed = (
+                np.abs(centred(hertz - holding_hz[:, None], self.rate_hz))
+                <= reach * self.bandwidth_hz
+                for hertz, reach in [(bins_hz, 0.15), (middle_hz, _FLAT_TO)]
+            )
+            # A louder packet on the next channel must not draw the band towards itself.
+            magnitude = np.minimum(magnitude, (magnitude * near).max(axis=1, keepdims=True))
+        total = np.hstack([magnitude, magnitude[:, :width]]).cumsum(axis=1)
+        held = (total[:, width:] - total[:, :size]) * allowed
+        return middle_hz[held.argmax(axis=1)]
 
 
 @dataclass(frozen=True)
@@ -21,30 +104,13 @@ class Baseband:
     """One burst a row, without the receiver's DC."""
 
     recorded: np.ndarray
-    """(rows, phases, chips). A second phase, half a chip later, exists if the source had it."""
+    """(rows, chips, phases). A second phase, half a chip later, exists if the source had it."""
     centre_hz: np.ndarray
     """The frequency in each row of the source that now lies at 0 Hz."""
     scale: np.ndarray
     """What each row was divided by, so that no level overflows."""
     noise_bandwidth: float
     """In units of the signal's bandwidth."""
-
-    @classmethod
-    def of(
-        cls,
-        cuts: np.ndarray,
-        rate_hz: float,
-        bandwidth_hz: float,
-        channels: Channels,
-        holding_hz: float | None = None,
-    ) -> Self:
-        """Take the strongest channel of each cut, or the one that `holding_hz` lies in."""
-        cuts, scale = _levelled(cuts)
-        if rate_ratio(rate_hz, bandwidth_hz) == 1:
-            centre_hz = np.full(len(cuts), channels.filling(bandwidth_hz))
-            return cls(mix_down(cuts, centre_hz[0], rate_hz)[:, None], centre_hz, scale, 1.0)
-        recorded, centre_hz = _filtered(cuts, rate_hz, bandwidth_hz, holding_hz)
-        return cls(recorded, centre_hz, scale, min(_FILTER_NOISE_BANDWIDTH, rate_hz / bandwidth_hz))
 
     def __len__(self) -> int:
         return len(self.recorded)
@@ -59,12 +125,17 @@ class Baseband:
     @property
     def length(self) -> int:
         """The chips in a row."""
+        return self.recorded.shape[1]
+
+    @property
+    def phases(self) -> int:
+        """The samples in a chip."""
         return self.recorded.shape[2]
 
     @property
     def oversampled(self) -> bool:
         """Whether the samples between the chips are recorded ones."""
-        return self.recorded.shape[1] == 2
+        return self.phases == 2
 
     def facing(self, chirp: Chirp) -> Self:
         """The same bursts, mirrored if need be so that `chirp` sweeps upward."""
@@ -79,82 +150,37 @@ class Baseband:
         """
         if self.oversampled:
             return self
-        size = fast_length(self.length)
+        size, whole = fast_length(self.length), self.recorded[..., 0]
         frequency = centred(np.fft.fftfreq(size) - middle, 1) + middle
-        later = np.fft.ifft(np.fft.fft(self.recorded, size) * phasor(frequency / 2))
-        both = np.concatenate([self.recorded, later[..., : self.length]], axis=1)
-        return replace(self, recorded=both)
+        later = np.fft.ifft(np.fft.fft(whole, size) * phasor(frequency / 2))
+        return replace(self, recorded=np.dstack([whole, later[:, : self.length]]))
 
     def nearest(self, times: np.ndarray) -> np.ndarray:
         """The moments closest to `times` at which there is a sample."""
-        phases = self.recorded.shape[1]
-        return np.rint(times * phases) / phases
+        return np.rint(times * self.phases) / self.phases
 
-    def windows(self, starts: np.ndarray, chips: int) -> np.ndarray:
+    def windows(self, starts: np.ndarray, chips: int, every_phase: bool = False) -> np.ndarray:
         """`chips` samples from each of (rows, n) `starts` on; zeros off the ends."""
-        rows, phases, length = self.recorded.shape
-        whole, phase = np.divmod(np.rint(starts * phases).astype(int), phases)
-        whole = whole.clip(-chips, length)
-        before, after = max(-whole.min(), 0), max(whole.max() + chips - length, 0)
-        padded = self.recorded
+        samples, width = self.recorded.reshape(len(self), -1), chips * self.phases
+        firsts = np.rint(starts * self.phases).astype(int).clip(-width, samples.shape[1])
+        before, after = max(-firsts.min(), 0), max(firsts.max() + width - samples.shape[1], 0)
         if before or after:
-            padded = np.zeros((rows, phases, before + length + after), np.complex64)
-            padded[..., before : before + length] = self.recorded
-        every = sliding_window_view(padded, chips, axis=2)
-        return every[np.arange(rows)[:, None], phase, whole + before]
+            samples = np.pad(samples, [(0, 0), (before, after)])
+        every = sliding_window_view(samples, width, axis=1)
+        step = 1 if every_phase else self.phases
+        return every[..., ::step][np.arange(len(self))[:, None], firsts + before]
 
     def symbols(self, start: np.ndarray, count: int, chips: int) -> np.ndarray:
         """`count` windows, back to back, from one `start` a row."""
         return self.windows(start[:, None] + chips * np.arange(count), chips)
 
 
-def fast_length(least: int) -> int:
-    """A length of at least `least` that has only small prime factors."""
-    unit = 1 << max(least.bit_length() - 4, 0)
-    return unit * next(m for m in (1, 2, 4, 6, 8, 9, 10, 12, 15, 16) if m * unit >= least)
-
-
-def _levelled(cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cuts with a peak of 1 and no DC, and their former peaks. Padding of zeros stays zero."""
-    magnitude = np.abs(cuts)
-    scale = np.maximum(magnitude.max(axis=1), np.float32(1e-30))
-    levelled = cuts * (1 / scale)[:, None]
-    heard = magnitude > 0
-    mean = levelled.sum(axis=1) / np.maximum(np.count_nonzero(heard, axis=1), 1)
-    levelled -= mean.astype(np.complex64)[:, None] * heard
-    return levelled, scale.astype(float)
-
-
-def _filtered(
-    cuts: np.ndarray, rate_hz: float, bandwidth_hz: float, holding_hz: float | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """One channel of each cut at two samples a chip, as (rows, 2, chips), and where it lay."""
-    ratio = rate_ratio(rate_hz, bandwidth_hz)
-    periods = fast_length(ceil(cuts.shape[1] / ratio.denominator))
-    size, chips = periods * ratio.denominator, periods * ratio.numerator
-    spectrum = np.fft.fft(cuts, size, norm="forward")
-    holding = None if holding_hz is None else holding_hz / rate_hz * size
-    centre = _strongest_band(spectrum, chips, holding)
-
-    reach = min(int(_CLOSED_FROM * chips), (size - 1) // 2)
-    bins = np.arange(-reach, reach + 1)
-    response = fade(bins / chips, _FLAT_TO, _CLOSED_FROM)
-    channel = np.zeros((len(cuts), 2 * chips), np.complex64)
-    for row, middle in enumerate(centre):
-        kept = spectrum[row].take(middle + bins, mode="wrap") * response
-        channel[row, -reach:], channel[row, : reach + 1] = kept[:reach], kept[reach:]
-    halves = np.fft.ifft(channel, norm="forward").reshape(len(cuts), chips, 2)
-    recorded = halves[:, : ceil(cuts.shape[1] * ratio)].transpose(0, 2, 1)
-    return np.ascontiguousarray(recorded), centre * rate_hz / size
-
-
-def _strongest_band(spectrum: np.ndarray, width: int, holding: float | None) -> np.ndarray:
-    """The signed middle bin of the `width` neighbouring bins that hold most, in each row."""
-    size = spectrum.shape[1]
-    magnitude = np.abs(spectrum)  # not power, which would let one strong spur decide
-    total = np.concatenate([magnitude, magnitude[:, :width]], axis=1).cumsum(axis=1)
-    held = total[:, width:] - total[:, :size]
-    middle = centred(np.arange(size) + (width + 1) // 2, size)
-    if holding is not None:
-        held *= np.abs(centred(middle - holding, size)) <= _FLAT_TO * width
-    return middle[held.argmax(axis=1)].astype(int)
+def _without_dc(cuts: np.ndarray) -> np.ndarray:
+    """Padding of zeros, at either end, stays zero."""
+    level = cuts - cuts.mean(axis=1, keepdims=True)
+    for row in np.flatnonzero((cuts[:, 0] == 0) | (cuts[:, -1] == 0)):
+        heard = cuts[row] != 0
+        span = slice(heard.argmax(), len(heard) - heard[::-1].argmax())
+        level[row] = 0
+        level[row, span] = cuts[row, span] - cuts[row, span].mean()
+    return level

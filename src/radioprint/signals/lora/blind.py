@@ -10,17 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from radioprint.dsp import phasor
-from radioprint.signals.energy import power_of
+from radioprint.dsp import phasor, power_of
 from radioprint.signals.lora.baseband import Baseband
 from radioprint.signals.lora.chirp import centred, dechirp, pick, running_sum, upchirp
+from radioprint.signals.lora.coding import REDUCED_STEP
 from radioprint.signals.lora.lock import SYMBOLS, Lock, Sweeps
 
 _TRIAL_STARTS = 8
 _TRIAL_TURNS = np.arange(-14, 15) / 40
 """How far, in bins, the turn from symbol to symbol may lie from where the peaks put the offset."""
-_HEADER_STEP = 4
-"""A header's symbols carry two bits fewer: each begins its sweep at a multiple of 4."""
 _BENEFIT_OF_DOUBT = 0.25
 """Support for the assumed bins, which decides where a narrow filter has blurred the wraps."""
 _SEARCHED_SYMBOLS = 18
@@ -29,7 +27,7 @@ _SEARCHED_SYMBOLS = 18
 
 def rising_edge(baseband: Baseband, chips: int) -> np.ndarray:
     """The chip at which each row's power rises; 0 unless a silence plainly comes first."""
-    heard = power_of(baseband.recorded[:, 0])
+    heard = power_of(baseband.recorded[..., 0])
     blocks = heard[:, : baseband.length // chips * chips].reshape(len(heard), -1, chips)
     means = blocks.mean(axis=2)
     level = running_sum(means, 4).max(axis=1, keepdims=True) / 4 + 1e-30
@@ -102,8 +100,8 @@ def settle(
 def _assumed_move(lock: Lock, edge: np.ndarray, usual: float) -> tuple[np.ndarray, np.ndarray]:
     """The whole bins to add to the offset if the wraps say nothing, and the period of that."""
     first = lock.symbols[:, 0]
-    header = ((lock.symbols - first[:, None]) % _HEADER_STEP == 0).all(axis=1)
-    period = np.where(header & ~lock.repeats, _HEADER_STEP, 1)
+    header = ((lock.symbols - first[:, None]) % REDUCED_STEP == 0).all(axis=1)
+    period = np.where(header & ~lock.repeats, REDUCED_STEP, 1)
     by_values = first + period * np.rint((usual - lock.offset - first) / period)
     # A bare preamble begins with a whole upchirp, less than a chip before the power rises.
     by_edge = centred(first - np.ceil(lock.starts[:, 0] - edge - 0.1), lock.chips)

@@ -1,50 +1,149 @@
-"""Counting a carrier from its nominal channel, so that one crystal gives one offset on all."""
+"""Counting a carrier from its nominal channel, so that one crystal gives one offset on all.
 
-from dataclasses import dataclass
+Plans overlap and a receiver may be tens of ppm off, so the nearest channel is not always the
+right one. The symbol clock runs off by as many ppm as the carrier, and settles such cases.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from radioprint.signals.lora.chirp import centred
+USUAL_FREQUENCY_HZ = 900e6
+_USUAL_PPM, _MOST_PPM = 40, 85
+"""The offset of radio and receiver together: 60 ppm for the receiver, and a plain crystal."""
+_CLOCK_PPM = 10
+"""The symbol clock has a say only among channels that lie farther apart than this."""
 
-_SPACING_HZ = 100e3
-"""LoRaWAN channels lie on a grid of this step."""
-_FINEST_SPACING_HZ = 25e3
-_CRYSTAL_TOLERANCE_HZ = 21e3
-"""A little over 20 ppm in the highest band."""
+# How unlikely a choice is, as a negative log probability.
+_ANY_PLAN, _OTHER_PLAN, _OFF_PLAN, _FALSE_CLOCK, _LAST_RESORT = 1.0, 2.0, 2.5, 5.0, 10.0
+
+Raster = tuple[float, float, float]
+"""The first channel, the last and the step between them, in hertz."""
+
+
+def _each(*channels_hz: float) -> list[Raster]:
+    return [(hertz, hertz, 1) for hertz in channels_hz]
+
+
+_NARROW_PLANS: dict[str, list[Raster]] = {
+    "EU433": [(433.175e6, 434.575e6, 200e3)],
+    "CN470": [(470.3e6, 509.7e6, 200e3)],
+    "CN779": [(779.5e6, 786.5e6, 200e3)],
+    "RU864": [(864.1e6, 864.9e6, 200e3), (868.9e6, 869.1e6, 200e3)],
+    "IN865": [*_each(865.0625e6, 865.2325e6, 865.4025e6, 866.55e6), (865.985e6, 866.785e6, 200e3)],
+    "EU868": [(867.1e6, 868.5e6, 200e3), *_each(869.525e6)],
+    "US915": [(902.3e6, 914.9e6, 200e3)],
+    "AU915, AS923": [(915.2e6, 927.8e6, 200e3)],
+    "KR920, AS923-4": [(917.1e6, 923.3e6, 200e3)],
+}
+_WIDE_PLANS: dict[str, list[Raster]] = {
+    "US915": [(903.0e6, 914.2e6, 1.6e6), (923.3e6, 927.5e6, 600e3)],
+    "AU915": [(915.9e6, 927.1e6, 1.6e6), (923.3e6, 927.5e6, 600e3)],
+}
+_MESHTASTIC_BANDS_HZ = [
+    (433e6, 435e6),
+    (470e6, 510e6),
+    (864e6, 868e6),
+    (868.7e6, 869.2e6),
+    (869.4e6, 869.65e6),
+    (902e6, 928e6),
+]
+"""Each is cut into slots of one bandwidth, from its lower edge."""
 
 
 @dataclass(frozen=True)
 class Channels:
-    """The grid of channels as one receiver sees it. Carriers count from the receiver's tuning."""
+    """The channels as one receiver sees them. Carriers and channels count from its tuning."""
 
-    home_hz: float
+    bandwidth_hz: float
+    tuned_hz: float | None
+    """The true frequency of that tuning, if it is known."""
+    home_hz: float = 0.0
     """Where the gallery's channel lies."""
-    nominal_hz: float | None
-    """The true frequency of that channel, if it is known."""
 
-    def nearest(self, carrier_hz: np.ndarray) -> np.ndarray:
-        """The channel of each carrier."""
-        return carrier_hz - centred(carrier_hz - self.home_hz, _SPACING_HZ)
+    def nearest(
+        self,
+        carrier_hz: np.ndarray,
+        clock_ppm: np.ndarray | float = np.nan,
+        clock_variance: np.ndarray | float = np.nan,
+    ) -> np.ndarray:
+        """The likeliest channel of each carrier, given its symbol clock where that is measured."""
+        first, last, step, cost = np.tile(self._rasters, 2)
+        carrier_hz = carrier_hz[:, None]
+        either_side = np.repeat([-0.5, 0.5], len(step) // 2) * step
+        channels = _nearest_on(carrier_hz + either_side, first, last, step)
+        ppm = 1e6 * (carrier_hz - channels) / (self.tuned_hz or USUAL_FREQUENCY_HZ)
+        misfit = (ppm.T - clock_ppm) ** 2 / (2 * (clock_variance + _CLOCK_PPM**2))
+        cost = cost + np.abs(ppm) / _USUAL_PPM + np.fmin(misfit.T, _FALSE_CLOCK)
+        cost += 2 * _LAST_RESORT * (np.abs(ppm) > _MOST_PPM)
+        return channels[np.arange(len(channels)), cost.argmin(axis=1)]
 
-    def filling(self, bandwidth_hz: float) -> float:
+    def filling_hz(self) -> float:
         """The channel in a recording that is no wider than one."""
-        if abs(self.home_hz) < bandwidth_hz / 2:
+        if abs(self.home_hz) < self.bandwidth_hz / 2:
             return self.home_hz
-        return float(self.nearest(np.zeros(())))
+        return float(self.nearest(np.zeros(1))[0])
 
-    def frequency_hz(self, carrier_hz: np.ndarray) -> np.ndarray:
-        """Each carrier's channel as a true frequency, or failing that from the gallery's."""
-        return np.rint(self.nearest(carrier_hz) - self.home_hz + (self.nominal_hz or 0.0))
+    def frequency_hz(self, channel_hz: np.ndarray) -> np.ndarray:
+        """Channels as true frequencies, or NaN."""
+        return np.rint(channel_hz + (self.tuned_hz or np.nan))
 
-    def offset_hz(self, carrier_hz: np.ndarray) -> np.ndarray:
+    def offset_hz(self, carrier_hz: np.ndarray, channel_hz: np.ndarray) -> np.ndarray:
         """The offset that each carrier's crystal would cause on the gallery's channel."""
-        scale = self.nominal_hz / self.frequency_hz(carrier_hz) if self.nominal_hz else 1.0
-        return (carrier_hz - self.nearest(carrier_hz)) * scale
+        if not self.tuned_hz:
+            return carrier_hz - channel_hz
+        scale = (self.tuned_hz + self.home_hz) / (self.tuned_hz + channel_hz)
+        return (carrier_hz - channel_hz) * scale
+
+    def at_home_on(self, channel_hz: np.ndarray) -> Self:
+        """The channels of a gallery whose first bursts arrive on these."""
+        return replace(self, home_hz=float(np.rint(np.sort(channel_hz)[len(channel_hz) // 2])))
+
+    @cached_property
+    def _rasters(self) -> np.ndarray:
+        """(4, rasters): first, last, step and cost. The gallery's own plan costs nothing."""
+        plans = self._plans()
+        own = [plan for plan in plans if self._holds_home(plan)]
+        rasters = [
+            (*raster, 0.0 if plan in own else _OTHER_PLAN if own else _ANY_PLAN)
+            for plan in plans
+            for raster in plan
+        ]
+        rasters += [(self.home_hz, self.home_hz, 1, 0.0), (0.0, 0.0, 1, _ANY_PLAN)]
+        # A private network's channels, at the usual spacing or else in round numbers.
+        round_plan = not own or ((self.tuned_hz or 0) + self.home_hz) % 100e3 == 0
+        spacings = {100e3: _OFF_PLAN if round_plan else _LAST_RESORT, 25e3: _LAST_RESORT}
+        if not own:
+            spacings[max(self.bandwidth_hz, 200e3)] = _ANY_PLAN
+        for step, cost in spacings.items():
+            rasters.append((self.home_hz - 1e4 * step, self.home_hz + 1e4 * step, step, cost))
+        return np.array(rasters).T
+
+    def _plans(self) -> list[list[Raster]]:
+        """The regional plans of LoRaWAN, and of Meshtastic."""
+        if not (tuned_hz := self.tuned_hz):
+            return []
+        width = self.bandwidth_hz
+        slots = [
+            (low + width / 2, low + width * ((high - low) // width - 0.5), width)
+            for low, high in _MESHTASTIC_BANDS_HZ
+            if high - low >= width
+        ]
+        *lorawan, mesh = (
+            [(first - tuned_hz, last - tuned_hz, step) for first, last, step in plan]
+            for plan in [*(_WIDE_PLANS if width >= 500e3 else _NARROW_PLANS).values(), slots]
+        )
+        # Narrow slots lie so close that one is near every carrier.
+        usable = width >= 250e3 or self._holds_home(mesh)
+        return [*lorawan, mesh] if usable else lorawan
+
+    def _holds_home(self, plan: list[Raster]) -> bool:
+        return bool(np.abs(_nearest_on(self.home_hz, *np.transpose(plan)) - self.home_hz).min() < 1)
 
 
-def home_channel_hz(carriers_hz: np.ndarray) -> float:
-    """The channel on which the first bursts of a gallery arrive, counted from the tuning."""
-    carrier = np.sort(carriers_hz)[len(carriers_hz) // 2]
-    near_grid = abs(centred(carrier, _SPACING_HZ)) < _CRYSTAL_TOLERANCE_HZ
-    spacing = _SPACING_HZ if near_grid else _FINEST_SPACING_HZ
-    return float(spacing * round(carrier / spacing))
+def _nearest_on(
+    hertz: np.ndarray | float, first: np.ndarray, last: np.ndarray, step: np.ndarray
+) -> np.ndarray:
+    return np.clip(first + step * np.rint((hertz - first) / step), first, last)

@@ -11,7 +11,8 @@ import numpy as np
 
 from radioprint.dsp import phasor
 
-SPREADING_FACTORS = range(7, 13)
+SPREADING_FACTORS = range(5, 13)
+USUAL_FACTORS = range(7, 13)
 BANDWIDTHS_HZ = (125e3, 250e3, 500e3)
 SYNC_SYMBOLS = 2
 DELIMITER_SYMBOLS = 2.25
@@ -48,7 +49,10 @@ class Chirp:
 
     def relatives(self) -> list["Chirp"]:
         """This chirp, then all others of its bandwidth, the likeliest first."""
-        nearest = sorted(SPREADING_FACTORS, key=lambda sf: abs(sf - self.sf))
+        nearest = sorted(
+            SPREADING_FACTORS,
+            key=lambda sf: (sf not in (*USUAL_FACTORS, self.sf), abs(sf - self.sf)),
+        )
         directions = (self.inverted, not self.inverted)
         return [Chirp(sf, self.bandwidth_hz, inverted) for inverted in directions for sf in nearest]
 

@@ -2,114 +2,147 @@
 
 Multiplied by an endless falling chirp, a window one symbol long turns LoRa on any channel into
 two tones a bandwidth apart: the sweep before its wrap and after it. Only in a preamble do the
-tones stay put from window to window.
+tones stay put from window to window. So a look at every fifth symbol misses none, and the symbols
+between are looked at only where it shows a tone.
 """
 
 from dataclasses import dataclass
 from math import ceil, log
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from radioprint.dsp import phasor
-from radioprint.signals.energy import power_of
-from radioprint.signals.lora.baseband import fast_length
+from radioprint.dsp import fast_length, phasor
 from radioprint.signals.lora.chirp import Chirp, centred
+from radioprint.signals.lora.tape import Tape
 
-_LOOKS = 3
-_THRESHOLD = 8.0
-"""How far two tones together must stand over the noise. It passes 3 bins in 100 million."""
-_NOISE_BINS = 64
+_STRIDE = 5
+"""Six upchirps hold five whole windows, wherever they begin."""
+_KEEN_STRIDE = 2
+"""More looks find a preamble about 1 dB weaker."""
+_FIRST_MARGIN = 5.5
+"""A first look must beat the highest bin of noise by this, which one window in twenty does."""
+_THRESHOLD = 6.5
+"""How far the two tones together must stand over the noise in the symbols on either side."""
+_LASTING = 0.3
+"""And what share of the first look's strength they must keep."""
+_LEAST_WINDOWS = 3
+_NOISE_BINS = 32
+"""The level is that of a block of so many bins together with its louder neighbour."""
 _SAME_TONE_BINS = 3
+_SAMPLES_IN_CACHE = 1 << 15
 
 
 @dataclass
 class Sighting:
     """A tone that lasted. Positions count samples from the start of the source."""
 
+    chirp: Chirp
     frequency_hz: float
     """Somewhere within the packet's channel."""
-    power: float
+    strength: float
     first: int
     stop: int
 
 
 class Detector:
-    """Watches one source for preambles of one chirp, looking at one symbol in every `stride`."""
+    """Watches one source for preambles of one spreading factor, upright or inverted."""
 
-    def __init__(self, chirp: Chirp, rate_hz: float, stride: int) -> None:
-        self.chirp = chirp
+    def __init__(self, chirp: Chirp, rate_hz: float, keen: bool) -> None:
         self.symbol = chirp.symbol_samples(rate_hz)
-        self._step = stride * self.symbol
-        self._size = _NOISE_BINS * fast_length(ceil(int(self.symbol) / _NOISE_BINS))
+        self.sightings: list[Sighting] = []
+        self._chirps = [Chirp(chirp.sf, chirp.bandwidth_hz, each) for each in (False, True)]
+        self._stride, self._looked = _KEEN_STRIDE if keen else _STRIDE, 0
+        self._size = 2 * _NOISE_BINS * fast_length(ceil(int(self.symbol) / (2 * _NOISE_BINS)))
         self._bin_hz = rate_hz / self._size
         self._apart = round(chirp.bandwidth_hz / self._bin_hz)
-        chips = (np.arange(int(self.symbol)) - self.symbol / 2) * chirp.bandwidth_hz / rate_hz
-        self._reference = phasor(-chirp.sign * chips**2 / (2 * chirp.chips))
-        self._looked = 0
-        self._recent = np.zeros((_LOOKS - 1, self._size), np.float32)
-        self.sightings: list[Sighting] = []
+        samples = np.arange(self._size)
+        chips = (samples - self.symbol / 2) * chirp.bandwidth_hz / rate_hz
+        falling = phasor(-(chips**2) / (2 * chirp.chips)) * (samples < int(self.symbol))
+        self._references = np.stack([falling, falling.conj()])
 
-    def look(self, iq: np.ndarray, origin: int) -> None:
-        """Look at the windows of `iq` that are new; ``iq[0]`` is sample `origin` of the source."""
-        whole = int((origin + len(iq) - len(self._reference)) // self._step) + 1
-        if whole <= self._looked:
+    def look(self, tape: Tape) -> None:
+        """Look at the windows that are new, and far enough from the end to be followed up."""
+        due = ceil((tape.stop / self.symbol - _STRIDE) / self._stride)
+        if due <= self._looked:
             return
-        starts = (np.arange(self._looked, whole) * self._step).astype(int)
-        self._looked = whole
-        tones = self._spectra(iq, starts - origin)
-        pairs = np.concatenate([self._recent, self._paired(_over_noise(tones))])
-        self._recent = pairs[1 - _LOOKS :]
-        loud = pairs > _THRESHOLD
-        lasting = np.logical_and.reduce([loud[look : look + len(starts)] for look in range(_LOOKS)])
-        for window, lower in zip(*np.divmod(np.flatnonzero(lasting), self._size), strict=True):
-            stronger = max(lower, (lower + self._apart) % self._size, key=tones[window].item)
-            frequency_hz = centred(stronger, self._size) * self._bin_hz
-            self._note(frequency_hz, tones[window, stronger], int(starts[window]))
+        looks = np.arange(self._looked, due) * self._stride
+        self._looked = due
+        batch = 2 * max(_SAMPLES_IN_CACHE // self._size // 4, 1)
+        found = [self._tones(tape, looks[at : at + batch]) for at in range(0, len(looks), batch)]
+        look, inverted, lower, peak, strength = map(np.concatenate, zip(*found, strict=True))
+        earliest, latest = self._extents(tape, look, inverted, lower, strength)
+        for each in np.flatnonzero(latest - earliest + 1 >= _LEAST_WINDOWS):
+            first, stop = int(earliest[each] * self.symbol), int((latest[each] + 1) * self.symbol)
+            chirp, frequency_hz = self._chirps[inverted[each]], peak[each] * self._bin_hz
+            self._note(Sighting(chirp, frequency_hz, strength[each], first, stop))
 
-    def holds_symbols(
-        self, iq: np.ndarray, starts: np.ndarray, carrier_hz: float, signal_power: float
+    def _tones(self, tape: Tape, looks: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each pair's window, direction, lower bin, stronger bin and strength."""
+        tones = self._over_noise(self._windows(tape, looks)[:, None] * self._references)
+        pairs = self._paired(tones).reshape(len(looks), 2, -1, _NOISE_BINS)
+        loud = np.flatnonzero(pairs > log(self._size) + _FIRST_MARGIN) // _NOISE_BINS
+        row, inverted, block = np.unravel_index(np.unique(loud), pairs.shape[:3])
+        lower = block * _NOISE_BINS + pairs[row, inverted, block].argmax(axis=1)
+        upper = (lower + self._apart) % self._size
+        peak = np.where(tones[row, inverted, upper] > tones[row, inverted, lower], upper, lower)
+        strength = pairs[row, inverted, block, lower % _NOISE_BINS]
+        return looks[row], inverted, lower, centred(peak, self._size), strength
+
+    def _extents(
+        self,
+        tape: Tape,
+        look: np.ndarray,
+        inverted: np.ndarray,
+        lower: np.ndarray,
+        strength: np.ndarray,
     ) -> np.ndarray:
-        """Whether a symbol of a packet with this carrier and power begins at each of `starts`."""
-        bins = round(carrier_hz / self._bin_hz) + np.arange(-self._apart, self._apart)
-        channel = self._spectra(iq, starts).take(bins, axis=1, mode="wrap")
-        pairs = channel[:, : self._apart] + channel[:, self._apart :]
-        peak = pairs.max(axis=1)
-        aliased = self._apart == self._size
-        floor = (log(self.chirp.chips) + 5) * pairs.mean(axis=1) / (1.25 if aliased else 2)
-        return (peak > floor) & (peak > 0.1 * signal_power * (self.symbol / self._size) ** 2)
+        """The first and the last window in which each pair goes on, as far as the next look."""
+        ends = np.stack([look, look])
+        side, pair = np.nonzero(np.ones(ends.shape))
+        least = np.maximum(_LASTING * strength, _THRESHOLD)
+        for _ in range(_STRIDE - 1):
+            if not len(pair):
+                break
+            further = ends[side, pair] + 2 * side - 1
+            wanted, row = np.unique(2 * further + inverted[pair], return_inverse=True)
+            windows = self._windows(tape, wanted // 2) * self._references[wanted % 2]
+            loud = self._paired(self._over_noise(windows))[row, lower[pair]] > least[pair]
+            side, pair = side[loud], pair[loud]
+            ends[side, pair] = further[loud]
+        return ends
 
-    def _spectra(self, iq: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        windows = sliding_window_view(iq, len(self._reference))[starts]
-        windows *= self._reference
-        return power_of(np.fft.fft(windows, self._size, norm="forward"))
+    def _windows(self, tape: Tape, numbers: np.ndarray) -> np.ndarray:
+        windows = tape.cuts((numbers * self.symbol).astype(int), self._size)
+        windows -= windows.mean(axis=1, keepdims=True)
+        return windows
+
+    @staticmethod
+    def _over_noise(dechirped: np.ndarray) -> np.ndarray:
+        """Power over the level nearby, so that filters, spurs and other signals raise no alarm."""
+        power = np.abs(np.fft.fft(dechirped, norm="forward", out=dechirped))
+        blocks = np.square(power, out=power).reshape(*power.shape[:-1], -1, _NOISE_BINS)
+        level = blocks @ np.full(_NOISE_BINS, 1 / _NOISE_BINS, np.float32)
+        level = np.concatenate([level[..., -1:], level, level[..., :1]], axis=-1)
+        level = (np.maximum(level[..., :-2], level[..., 2:]) + level[..., 1:-1]) / 2
+        blocks *= 1 / (level[..., None] + np.float32(1e-36))
+        return power
 
     def _paired(self, tones: np.ndarray) -> np.ndarray:
         if self._apart == self._size:  # at one sample a chip the two tones are one
             return tones * np.float32(1.4)
-        return tones + np.roll(tones, -self._apart, axis=1)
+        pairs = np.concatenate([tones[..., self._apart :], tones[..., : self._apart]], axis=-1)
+        return np.add(pairs, tones, out=pairs)
 
-    def _note(self, frequency_hz: float, strength: float, start: int) -> None:
-        stop = start + len(self._reference)
-        for sighting in self.sightings:
-            apart_hz = abs(sighting.frequency_hz - frequency_hz)
-            gap_hz = min(apart_hz, abs(apart_hz - self.chirp.bandwidth_hz))
-            if (
-                gap_hz <= _SAME_TONE_BINS * self._bin_hz
-                and stop - sighting.stop < 4.5 * self.symbol
-            ):
-                if strength > sighting.power:
-                    sighting.frequency_hz, sighting.power = frequency_hz, strength
-                sighting.stop = stop
+    def _note(self, new: Sighting) -> None:
+        for old in reversed(self.sightings):
+            if new.first - old.stop > 4 * _STRIDE * self.symbol:
+                break
+            apart_hz = abs(old.frequency_hz - new.frequency_hz)
+            gap_hz = min(apart_hz, abs(apart_hz - new.chirp.bandwidth_hz))
+            same = old.chirp == new.chirp and gap_hz <= _SAME_TONE_BINS * self._bin_hz
+            if same and new.first - old.stop < 2.5 * self.symbol:
+                if new.strength > old.strength:
+                    old.frequency_hz, old.strength = new.frequency_hz, new.strength
+                old.first, old.stop = min(old.first, new.first), max(old.stop, new.stop)
                 return
-        first = int(start - (_LOOKS - 1) * self._step)
-        self.sightings.append(Sighting(frequency_hz, strength, first, stop))
-
-
-def _over_noise(spectra: np.ndarray) -> np.ndarray:
-    """Divide by the level nearby, so that filters, spurs and other signals raise no alarm."""
-    blocks = spectra.reshape(len(spectra), -1, _NOISE_BINS)
-    level = blocks @ np.full(_NOISE_BINS, 1 / _NOISE_BINS, np.float32)
-    level = np.concatenate([level[:, -1:], level, level[:, :1]], axis=1)
-    level = np.maximum(np.maximum(level[:, :-2], level[:, 2:]), level[:, 1:-1])
-    return (blocks * (1 / (level[..., None] + np.float32(1e-36)))).reshape(spectra.shape)
+        self.sightings.append(new)

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from radioprint.dsp import phasor
+from radioprint.dsp import phasor, solve_normal
 from radioprint.signals.lora.chirp import ramp
 from radioprint.signals.lora.lock import SYMBOLS, Sweeps, sweep_frequency, taper
 
@@ -14,8 +14,8 @@ _CHANNEL_DEGREE = 3
 _IMAGE, _LEAK, _DC = range(3)
 _DC_BLOCK = np.arange(3, 7)
 _TERMS = _DC_BLOCK[-1] + 1 + _CHANNEL_DEGREE + 1
-_LEAK_DAMPING = 0.25
-"""A carrier near the receiver's 0 Hz can hardly be told from DC. This lets the DC take both."""
+_MOST_INFLATION = 3
+"""Near the receiver's 0 Hz a leak looks like DC. At this much more variance it is left out."""
 _LEAST_RINGING = 0.08
 """The amplitude, relative to the signal's, below which no DC block is taken to be there."""
 _ROWS_IN_CACHE = 4
@@ -27,20 +27,12 @@ _DC_REACH = 0.7
 class Faults:
     """The fit of each row."""
 
-    amounts: np.ndarray
-    """(rows, terms)."""
+    image: np.ndarray
+    """The share of the ideal waveform's conjugate."""
+    leak: np.ndarray
+    """The unmodulated carrier, or NaN."""
     error: np.ndarray
     """What is left of the sweeps; 0 where they are not used."""
-
-    @property
-    def image(self) -> np.ndarray:
-        """The share of the ideal waveform's conjugate."""
-        return self.amounts[:, _IMAGE]
-
-    @property
-    def leak(self) -> np.ndarray:
-        """The unmodulated carrier."""
-        return self.amounts[:, _LEAK] * (1 + _LEAK_DAMPING)
 
 
 def fit_faults(sweeps: Sweeps, receiver_dc: np.ndarray) -> Faults:
@@ -52,9 +44,11 @@ def fit_faults(sweeps: Sweeps, receiver_dc: np.ndarray) -> Faults:
     np.multiply(sweeps.ratio, (sweeps.present / (sweeps.gains + 1e-30))[..., None], out=error)
 
     flat = terms.reshape(rows, _TERMS + 1, -1)
-    amounts = _solve(_normal_equations(flat, (sweeps.used * taper(chips)).reshape(rows, 1, -1)))
+    weights = (sweeps.used * taper(chips)).reshape(rows, 1, -1)
+    amounts, inflation = _solve(_normal_equations(flat, weights))
     error -= (amounts[:, None] @ flat[:, :-1]).reshape(error.shape)
-    return Faults(amounts, error * sweeps.used)
+    leak = np.where(inflation < _MOST_INFLATION, amounts[:, _LEAK], np.nan)
+    return Faults(amounts[:, _IMAGE], leak, error * sweeps.used)
 
 
 def _fill_terms(terms: np.ndarray, sweeps: Sweeps, receiver_dc: np.ndarray) -> None:
@@ -104,20 +98,19 @@ def _normal_equations(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.concatenate(products)
 
 
-def _solve(products: np.ndarray) -> np.ndarray:
+def _solve(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Solve normal equations, which come with their right-hand side as a last column.
 
     The DC block's terms stay only where it plainly rings, or they would soak up the sweep's own
-    errors.
+    errors. Also returns the factor by which the other terms raise the variance of the leak.
     """
-    gram, diagonal = products[..., :-1].astype(complex), np.arange(_TERMS)
-    damping = np.where(diagonal == _LEAK, _LEAK_DAMPING, 1e-5)
-    gram[:, diagonal, diagonal] = gram[:, diagonal, diagonal] * (1 + damping) + 1e-9
-    fitted = np.linalg.solve(gram, products[..., -1:])
-    quiet = np.flatnonzero(fitted[:, _DC_BLOCK[0], 0].real > -_LEAST_RINGING)
-    gram[quiet[:, None], _DC_BLOCK, _DC_BLOCK] = 1e15
-    fitted[quiet] = np.linalg.solve(gram[quiet], products[quiet, :, -1:])
-    return fitted[..., 0].astype(np.complex64)
+    gram, projection = products[..., :-1], products[..., -1]
+    sizes = np.einsum("...ii->...i", gram).real
+    ridge = 1e-5 * sizes + 1e-9
+    quiet = solve_normal(gram, projection, ridge)[:, _DC_BLOCK[0]].real > -_LEAST_RINGING
+    ridge[np.ix_(quiet, _DC_BLOCK)] = 1e15
+    inflation = solve_normal(gram, sizes * (np.arange(_TERMS) == _LEAK), ridge)[:, _LEAK].real
+    return solve_normal(gram, projection, ridge).astype(np.complex64), inflation
 
 
 @cache

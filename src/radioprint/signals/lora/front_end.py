@@ -2,44 +2,50 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from radioprint.dsp import fast_length
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import (
     CARRIER_OFFSET,
+    SWAPPED_IQ,
     Feature,
     FrontEnd,
     Search,
     SignalOption,
     Tuning,
 )
-from radioprint.signals.lora.baseband import Baseband, fast_length
-from radioprint.signals.lora.channels import Channels
-from radioprint.signals.lora.chirp import SPREADING_FACTORS, Chirp, centred, fade
-from radioprint.signals.lora.fit import Fits, fit_any
+from radioprint.signals.lora.baseband import Band
+from radioprint.signals.lora.channels import USUAL_FREQUENCY_HZ, Channels
+from radioprint.signals.lora.chirp import USUAL_FACTORS, Chirp, centred, fade
+from radioprint.signals.lora.cuts import fit_cuts
+from radioprint.signals.lora.fit import Fits
+from radioprint.signals.lora.following import TIMES
 from radioprint.signals.lora.lock import SYMBOLS
 from radioprint.signals.lora.match import LEAST_SYMBOLS
-from radioprint.signals.lora.packets import LONGEST_PACKET_SYMBOLS, Packet, PacketFinder
+from radioprint.signals.lora.packets import Found, PacketFinder
 from radioprint.signals.lora.shape import PROFILE_POINTS
 from radioprint.signals.lora.survey import require_moderate_rate, survey
-from radioprint.table import text_column
+from radioprint.table import object_column
 from radioprint.units import format_hertz
 
-_USUAL_FREQUENCY_HZ = 900e6
+_CLOCK_MISMATCH = "clock_mismatch_ppm"
+_LONGEST_PREAMBLE = 32
 _ROOM_FOR_ONE_PACKET = 24
 """Symbols of the quickest kind. No two packets fit into a file of this length."""
 _STRAY_HARM = 64
 """A line in 2 of 128 bins upsets the shape as much as this many times its power in noise."""
-_BLOCK_S = 0.03
-_BATCH_SAMPLES = 1 << 16
+_FEWEST_ROWS = 4
+_BATCH_SAMPLES = 1 << 18
 """Rows are measured in batches of about this size, which stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
 class LoRa(FrontEnd):
-    """Measures eight symbols of each burst: the preamble's last, where there is a preamble."""
+    """Measures the clocks over a whole packet, and the shape of eight of its symbols."""
 
     name: ClassVar[str] = "lora"
     simulator = "radioprint.simulate.lora:LoRaTransmitter"
@@ -50,6 +56,7 @@ class LoRa(FrontEnd):
     guess_rank = 30
     usual_rate_hz: ClassVar[float | None] = 1e6
     echo_delay_s: ClassVar[float] = 300e-9
+    usual_frequency_hz = USUAL_FREQUENCY_HZ
 
     sf: int = 7
     """The spreading factor that is tried first."""
@@ -62,7 +69,7 @@ class LoRa(FrontEnd):
     @classmethod
     def suited_to(cls, examples: Sequence[np.ndarray], tuning: Tuning, **options: Any) -> Self:
         """Find the spreading factor, the bandwidth and the channel, unless they are given."""
-        found = survey(examples, tuning.sample_rate_hz, **options)
+        found = survey(examples, tuning, **options)
         return cls(tuning.sample_rate_hz, tuning.frequency_hz, **asdict(found))
 
     @property
@@ -72,15 +79,18 @@ class LoRa(FrontEnd):
 
     @property
     def features(self) -> tuple[Feature, ...]:
-        """Carrier offset, IQ imbalance and carrier leak."""
-        hertz_per_ppm = (self.frequency_hz or _USUAL_FREQUENCY_HZ) * 1e-6
+        """Carrier offset, IQ imbalance, carrier leak and the symbol clock."""
+        hertz_per_ppm = (self.frequency_hz or self.usual_frequency_hz) * 1e-6
         return (
             # A board moves up to 0.05 ppm as it warms: the 99% point between two captures.
             Feature(CARRIER_OFFSET, drift=0.013 * hertz_per_ppm, spread=2 * hertz_per_ppm),
-            Feature("iq_gain_db", drift=0.02, spread=0.1),
-            Feature("iq_phase_deg", drift=0.13, spread=0.7),
-            Feature("leak_i_percent", drift=0.12, spread=0.5),
-            Feature("leak_q_percent", drift=0.12, spread=0.5),
+            # Real boards differ less in these than a receiver's own flaws can move them.
+            Feature("iq_gain_db", drift=0.02, spread=0.02),
+            Feature("iq_phase_deg", drift=0.13, spread=0.13),
+            Feature("leak_i_percent", drift=0.12, spread=0.12),
+            Feature("leak_q_percent", drift=0.12, spread=0.12),
+            # Only the steps of the two synthesisers, some tens of hertz, part carrier and clock.
+            Feature(_CLOCK_MISMATCH, drift=0.1, spread=0.1, self_assessed=True),
         )
 
     @property
@@ -90,15 +100,16 @@ class LoRa(FrontEnd):
 
     def longest_cut(self, tuning: Tuning) -> int:
         """A packet with the longest payload."""
-        return int(LONGEST_PACKET_SYMBOLS * self._chirp.symbol_samples(tuning.sample_rate_hz))
+        symbol = Chirp(self.sf, self.bandwidth_hz).symbol_samples(tuning.sample_rate_hz)
+        return int((_LONGEST_PREAMBLE + TIMES[-1]) * symbol)
 
     def is_cut(self, iq: np.ndarray, tuning: Tuning) -> bool:
         """Whether a short file is mostly one packet, or holds chirps that are no packet."""
         if len(iq) <= _ROOM_FOR_ONE_PACKET * self._shortest_symbol(tuning):
             return True
-        packets = self._finder(tuning).advance(iq, 0, last=True)
-        if packets:
-            return len(packets) == 1 and packets[0].stop - packets[0].start > 0.75 * len(iq)
+        if packets := list(PacketFinder(self._band(tuning), self.sf).through(iq)):
+            found = Found.join(packets)
+            return len(found) == 1 and found.stop[0] - found.start[0] > 0.75 * len(iq)
         return bool(self.measure(iq[None], tuning).usable[0])
 
     @staticmethod
@@ -115,108 +126,100 @@ class LoRa(FrontEnd):
     def cut_width(self, length: int, tuning: Tuning) -> int:
         """The next whole number of symbols."""
         require_moderate_rate(tuning.sample_rate_hz, self.bandwidth_hz)
-        symbol = int(self._chirp.symbol_samples(tuning.sample_rate_hz))
+        symbol = int(Chirp(self.sf, self.bandwidth_hz).symbol_samples(tuning.sample_rate_hz))
         return -(-length // symbol) * symbol
 
     def measure(self, cuts: np.ndarray, tuning: Tuning) -> Bursts:
         """Measure each row, whatever its spreading factor and wherever in the band it lies."""
-        (count, length), rate_hz = cuts.shape, tuning.sample_rate_hz
-        require_moderate_rate(rate_hz, self.bandwidth_hz)
-        channels, fits = self._channels(tuning), Fits.none(count)
-        if length < LEAST_SYMBOLS * self._shortest_symbol(tuning):
-            reason = f"shorter than {LEAST_SYMBOLS} LoRa symbols"
-        else:
-            reason = "no LoRa chirps"
-            batch = max(_BATCH_SAMPLES // length, 1)
-            for first in range(0, count, batch):
-                rows = np.arange(first, min(first + batch, count))
-                baseband = Baseband.of(cuts[rows], rate_hz, self.bandwidth_hz, channels)
-                fits.improve(rows, fit_any(baseband, self._chirp.relatives(), self.usual_cfo_hz))
-        bursts = self._bursts(fits, channels, np.arange(count), np.full(count, length))
-        bursts.skipped[~fits.found] = f"{reason} at {format_hertz(rate_hz, 'S/s')}"
+        (count, length), band = cuts.shape, self._band(tuning)
+        chirps = Chirp(self.sf, band.chip_rate_hz).relatives()
+        batch = max(_BATCH_SAMPLES // max(length, 1), _FEWEST_ROWS)
+        parts = [
+            fit_cuts(cuts[first : first + batch], band, chirps, self.usual_cfo_hz)
+            for first in range(0, count, batch)
+        ]
+        fits = Fits.join([Fits.none(0), *parts])
+        bursts = self._bursts(Found(np.arange(count), np.arange(count) + length, fits), tuning)
+        is_short = length < LEAST_SYMBOLS * self._shortest_symbol(tuning)
+        reason = f"shorter than {LEAST_SYMBOLS} LoRa symbols" if is_short else "no LoRa chirps"
+        bursts.skipped[~fits.found] = f"{reason} at {format_hertz(band.rate_hz, 'S/s')}"
         return bursts
 
     def search(self, tuning: Tuning) -> Search:
         """Begin searching for whole packets."""
-        channels = self._channels(tuning)
-
-        def tabulate(packets: list[Packet]) -> Bursts:
-            start, stop = np.rint([(each.start, each.stop) for each in packets]).astype(int).T
-            fits = Fits.join([each.fit for each in packets])
-            return self._bursts(fits, channels, start, stop - start)
-
-        block = int(_BLOCK_S * tuning.sample_rate_hz)
-        return _PacketSearch(self._finder(tuning), block, tabulate, self.unusable(0))
-
-    @property
-    def _chirp(self) -> Chirp:
-        return Chirp(self.sf, self.bandwidth_hz)
+        finder = PacketFinder(self._band(tuning), self.sf)
+        return _PacketSearch(finder, partial(self._bursts, tuning=tuning), self.unusable(0))
 
     def _shortest_symbol(self, tuning: Tuning) -> float:
-        return Chirp(SPREADING_FACTORS[0], self.bandwidth_hz).symbol_samples(tuning.sample_rate_hz)
+        chirp = Chirp(min(self.sf, USUAL_FACTORS[0]), self.bandwidth_hz)
+        return chirp.symbol_samples(tuning.sample_rate_hz)
 
-    def _finder(self, tuning: Tuning) -> PacketFinder:
+    def _band(self, tuning: Tuning) -> Band:
         require_moderate_rate(tuning.sample_rate_hz, self.bandwidth_hz)
-        return PacketFinder(self._chirp.relatives(), tuning.sample_rate_hz, self._channels(tuning))
+        return Band(tuning.sample_rate_hz, self.bandwidth_hz, self._channels(tuning).filling_hz())
 
     def _channels(self, tuning: Tuning) -> Channels:
         if self.frequency_hz is None:
-            return Channels(self.channel_offset_hz, None)
-        nominal_hz = self.frequency_hz + self.channel_offset_hz
-        return Channels(nominal_hz - (tuning.frequency_hz or self.frequency_hz), nominal_hz)
+            return Channels(self.bandwidth_hz, None, self.channel_offset_hz)
+        tuned_hz = tuning.frequency_hz or self.frequency_hz
+        home_hz = self.frequency_hz + self.channel_offset_hz - tuned_hz
+        return Channels(self.bandwidth_hz, tuned_hz, home_hz)
 
-    def _bursts(
-        self, fits: Fits, channels: Channels, start: np.ndarray, length: np.ndarray
-    ) -> Bursts:
-        found = fits.found
-        quadrature = (1 - fits.image) / (1 + fits.image)
-        leak = 100 * fits.leak * (1 + quadrature) / 2
-        features = [
-            channels.offset_hz(fits.carrier_hz) * found,
-            20 * np.log10(np.abs(quadrature)),
-            np.degrees(np.angle(quadrature)),
-            leak.real,
-            leak.imag,
-        ]
-        snr = np.where(found, fits.snr, 1)
+    def _bursts(self, found: Found, tuning: Tuning) -> Bursts:
+        fits, channels = found.fit, self._channels(tuning)
+        usable = fits.found & ~fits.swapped
+        clock_ppm = fits.clock_ppm + self._band(tuning).clock_ppm
+        channel_hz = channels.nearest(fits.carrier_hz, clock_ppm, fits.clock_variance)
+        frequency_hz = channels.frequency_hz(channel_hz)
+        mismatch_ppm = clock_ppm - 1e6 * (fits.carrier_hz - channel_hz) / frequency_hz
+        modulator, residual = _shape_of(fits)
+        features = [channels.offset_hz(fits.carrier_hz, channel_hz), *modulator, mismatch_ppm]
+        snr = np.where(fits.found, fits.snr, 1)
         # The time that was measured, in symbols of the gallery's spreading factor.
-        duration = np.where(found, fits.symbols * 2.0 ** (fits.sf - self.sf), SYMBOLS)
+        duration = np.where(fits.found, fits.symbols * 2.0 ** (fits.sf - self.sf), SYMBOLS)
         return Bursts(
-            start=start,
-            length=length,
-            features=np.stack(features, axis=1),
-            residual=np.concatenate([fits.profile.real, fits.profile.imag], axis=1),
+            start=found.start,
+            length=found.stop - found.start,
+            features=np.where(usable[:, None], np.stack(features, axis=1), 0),
+            residual=np.where(usable[:, None], residual, 0),
             snr_db=10 * np.log10(snr),
-            level_db=10 * np.log10(np.where(found, fits.power, 1)),
+            level_db=10 * np.log10(np.where(fits.found, fits.power, 1)),
             noise=SYMBOLS / duration / snr + _STRAY_HARM * fits.stray,
-            claimed=text_column(len(start)),
-            skipped=text_column(len(start)),
-            details={
-                "channel_hz": channels.frequency_hz(fits.carrier_hz),
-                "sf": fits.sf,
-                "cfo_step_hz": fits.doubt_hz,
-            },
+            claimed=object_column([each and each.text for each in fits.sender]),
+            changing=np.array([bool(each and each.changing) for each in fits.sender], bool),
+            skipped=object_column([SWAPPED_IQ if each else None for each in fits.swapped]),
+            variance={_CLOCK_MISMATCH: fits.clock_variance},
+            details={"channel_hz": frequency_hz, "sf": fits.sf, "cfo_step_hz": fits.doubt_hz},
         )
 
 
-class _PacketSearch(Search):
-    """Reports a packet in the block where it ends: one can last seconds, and none is held up."""
+def _shape_of(fits: Fits) -> tuple[np.ndarray, np.ndarray]:
+    """The modulator's four features, and the residual. Clipping spoils both."""
+    quadrature = (1 - fits.image) / (1 + fits.image)
+    leak = 100 * fits.leak * (1 + quadrature) / 2
+    gain_db, phase_deg = 20 * np.log10(np.abs(quadrature)), np.degrees(np.angle(quadrature))
+    features = np.stack([gain_db, phase_deg, leak.real, leak.imag])
+    residual = np.hstack([fits.profile.real, fits.profile.imag])
+    features[:, fits.clipped] = residual[fits.clipped] = np.nan
+    return features, residual
 
+
+class _PacketSearch(Search):
+    """Reports a packet once it has ended: one can last seconds, and none is held up by another."""
+
+    before = 0  # the finder keeps what it needs
     after = 1  # only the last block has no sample behind it
 
     def __init__(
-        self,
-        finder: PacketFinder,
-        block: int,
-        tabulate: Callable[[list[Packet]], Bursts],
-        nothing: Bursts,
+        self, finder: PacketFinder, tabulate: Callable[[Found], Bursts], nothing: Bursts
     ) -> None:
-        self.block, self.before = block, finder.memory
+        self.block = finder.block
         self._finder, self._tabulate, self._nothing = finder, tabulate, nothing
         self._searched = 0
 
     def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
         origin = self._searched - first
         self._searched += stop - first
-        packets = self._finder.advance(iq[:stop], origin, last=stop == len(iq))
-        return self._tabulate(packets).shifted(-origin) if packets else self._nothing
+        if not (ended := self._finder.advance(iq[first:stop], last=stop == len(iq))):
+            return self._nothing
+        return Bursts.merge([self._tabulate(Found.join(ended))]).shifted(-origin)

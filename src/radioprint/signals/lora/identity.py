@@ -58,7 +58,7 @@ def _is_lorawan(sync: Sequence[int], sf: int) -> bool:
 
 
 def lorawan_sender(frame: bytes) -> Identity | None:
-    """The DevAddr of an uplink, or the DevEUI of a join."""
+    """The DevAddr of an uplink, or the DevEUI of a request to join."""
     if len(frame) < _SHORTEST_DATA_FRAME:
         return None
     if frame[0] in _DATA_UPLINKS and len(frame) >= _SHORTEST_DATA_FRAME + (frame[5] & 15):

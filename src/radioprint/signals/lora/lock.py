@@ -81,11 +81,11 @@ class Sweeps:
 
     def in_sweep_order(self, windows: np.ndarray) -> np.ndarray:
         """Turn windows that are in order of time."""
-        return _rolled(windows, self.lock.symbols)
+        return rolled(windows, self.lock.symbols)
 
     def in_time_order(self, sweeps: np.ndarray) -> np.ndarray:
         """Turn them back."""
-        return _rolled(sweeps, -self.lock.symbols % self.lock.chips)
+        return rolled(sweeps, -self.lock.symbols % self.lock.chips)
 
     def tilts(self) -> np.ndarray:
         """How much each sweep changes across the band: in amplitude (real) and radians."""
@@ -126,7 +126,7 @@ def taper(chips: int) -> np.ndarray:
     return fade(sweep_frequency(chips), 0.22, 0.42)
 
 
-def _rolled(windows: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+def rolled(windows: np.ndarray, shifts: np.ndarray) -> np.ndarray:
     """`numpy.roll` with a shift for each window."""
     if not shifts.any():
         return windows

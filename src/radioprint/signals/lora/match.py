@@ -6,8 +6,7 @@ from math import log
 
 import numpy as np
 
-from radioprint.dsp import phasor
-from radioprint.signals.energy import power_of
+from radioprint.dsp import phasor, power_of
 from radioprint.signals.lora.lock import Sweeps, taper
 
 LEAST_SYMBOLS = 4

@@ -1,140 +1,163 @@
-"""Following packets through a continuous source, from preamble to last symbol."""
+"""Finding the packets of a continuous source, and seeing each through to its end."""
 
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from radioprint.signals.lora.baseband import Baseband
-from radioprint.signals.lora.channels import Channels
-from radioprint.signals.lora.chirp import DELIMITER_SYMBOLS, SYNC_SYMBOLS, Chirp
+from radioprint.signals.lora.baseband import RINGING_CHIPS, Band, Baseband
+from radioprint.signals.lora.chirp import SPREADING_FACTORS, Chirp
 from radioprint.signals.lora.detector import Detector, Sighting
-from radioprint.signals.lora.fit import Fits, fit_packets
+from radioprint.signals.lora.finishing import finish
+from radioprint.signals.lora.fit import Fits, are_clipped, fit_preambles, retune_weak
+from radioprint.signals.lora.following import Packets, follow
+from radioprint.signals.lora.tape import Tape
+from radioprint.table import Table
 
-LONGEST_PACKET_SYMBOLS = 620
-"""255 bytes at SF7 and the strongest coding, with room for a long preamble."""
+_BLOCK_S = 0.05
+_BUSY_WAIT_S = 0.5
+"""Packets cost far less together than one by one, so on busy air they wait up to this long."""
+_BUSY_PACKETS = 4
+"""In a second."""
 _CUT_BEFORE, _CUT_AFTER = 10, 7
 """The symbols that are measured round the end of a sighting."""
-_UNMISSABLE_PEAK = 200
+_LEAST_UPCHIRPS = 5
+"""Data that happen to repeat can pass for a preamble, until its symbols are read one by one."""
 _GHOST_POWER = 0.03
 """A packet so much weaker than another that starts with it is the receiver's image of it."""
 
 
-@dataclass(eq=False)
-class Packet:
-    """A measured packet. Positions count samples from the start of the source."""
+@dataclass(frozen=True, eq=False)
+class Found(Table):
+    """Measured packets. Positions count samples from the start of the source."""
 
+    start: np.ndarray
+    stop: np.ndarray
     fit: Fits
-    detector: Detector
-    start: float
-    data_start: float
-    stop: float
-    """The end of the last symbol seen so far."""
-    ended: bool = False
 
-    @property
-    def carrier_hz(self) -> float:
-        """Relative to the receiver's tuning."""
-        return self.fit.carrier_hz[0]
 
-    @property
-    def power(self) -> float:
-        """Relative to full scale."""
-        return self.fit.power[0]
-
-    @property
-    def settled(self) -> bool:
-        """Whether it has ended, and no preamble that is yet to be measured lies within it."""
-        latest = self.stop + self.detector.symbol
-        return self.ended and not any(
-            self.start < each.first and each.stop < latest for each in self.detector.sightings
-        )
-
-    def supplants(self, other: "Packet") -> bool:
-        """Whether `other` is the receiver's image of this packet, or a poorer sighting of it."""
-        same_sf = self.detector.chirp.sf == other.detector.chirp.sf
-        if not same_sf or abs(self.data_start - other.data_start) > 2 * self.detector.symbol:
-            return False
-        poorer = self.shares_channel(other) and self.fit.merit[0] >= other.fit.merit[0]
-        return poorer or other.power < _GHOST_POWER * self.power
-
-    def shares_channel(self, other: "Packet") -> bool:
-        """Whether the two carriers are within half a bandwidth."""
-        return abs(self.carrier_hz - other.carrier_hz) < self.detector.chirp.bandwidth_hz / 2
-
-    def follow(self, iq: np.ndarray, origin: int) -> None:
-        """Extend the packet over the symbols that have arrived. A weak one may miss one."""
-        symbol = self.detector.symbol
-        starts = np.arange(self.stop - origin, len(iq) - int(symbol) + 1, symbol).astype(int)
-        if self.ended or not len(starts):
-            return
-        held = self.detector.holds_symbols(iq, starts, self.carrier_hz, self.power)
-        strong = self.fit.snr[0] * self.detector.chirp.chips > _UNMISSABLE_PEAK
-        gaps = np.flatnonzero(~held if strong else ~held[:-1] & ~held[1:])
-        self.stop += symbol * (gaps[0] if len(gaps) else len(held) - (not held[-1]))
-        self.ended = len(gaps) > 0 or self.stop - self.start > LONGEST_PACKET_SYMBOLS * symbol
+@dataclass(frozen=True, eq=False)
+class _Open(Table):
+    start: np.ndarray
+    anchor: np.ndarray
+    """The sample from which a packet's chips are counted."""
+    packets: Packets
 
 
 class PacketFinder:
-    """Finds the packets of one source, on any channel. The first of `chirps` gets most care."""
+    """Finds the packets of one source, on any channel and at any spreading factor."""
 
-    def __init__(self, chirps: Sequence[Chirp], rate_hz: float, channels: Channels) -> None:
-        self._rate_hz, self._channels = rate_hz, channels
+    def __init__(self, band: Band, usual_sf: int) -> None:
+        self.block = int(_BLOCK_S * band.rate_hz)
+        self._band = band
         self._detectors = [
-            Detector(each, rate_hz, 1 if each == chirps[0] else 2) for each in chirps
+            Detector(Chirp(sf, band.chip_rate_hz), band.rate_hz, sf == usual_sf)
+            for sf in SPREADING_FACTORS
         ]
-        self._open: list[Packet] = []
-        longest_symbol = max(detector.symbol for detector in self._detectors)
-        self.memory = int((_CUT_BEFORE + _CUT_AFTER + 1) * longest_symbol)
-        """The samples that each call of `advance` must repeat from earlier ones."""
+        self._wait = int(_BUSY_WAIT_S * band.rate_hz)
+        longest_cut = (_CUT_BEFORE + _CUT_AFTER + 1) * self._detectors[-1].symbol
+        self._tape = Tape(int(longest_cut) + self._wait + self.block)
+        self._open: dict[Chirp, _Open] = {}
+        self._worked = 0
+        self._latest_starts = deque([-np.inf] * _BUSY_PACKETS, _BUSY_PACKETS)
 
-    def advance(self, iq: np.ndarray, origin: int, last: bool) -> list[Packet]:
-        """Take the source from sample `origin` to the newest; return the packets that ended."""
-        arrived = origin + len(iq)
+    def advance(self, iq: np.ndarray, last: bool) -> list[Found]:
+        """Take the source's next `block`, and return packets that have ended."""
+        self._tape.append(iq)
+        if not last and self._is_busy() and self._tape.stop - self._worked < self._wait:
+            return []
+        self._worked = self._tape.stop
         for detector in self._detectors:
-            detector.look(iq, origin)
-            ripe_by = np.inf if last else arrived - _CUT_AFTER * detector.symbol
-            sightings = detector.sightings
-            detector.sightings = [each for each in sightings if each.stop > ripe_by]
-            for sighting in sightings:
-                if sighting.stop <= ripe_by and (
-                    packet := self._measure(detector, sighting, iq, origin)
-                ):
-                    self._admit(packet)
-        for packet in self._open:
-            packet.follow(iq, origin)
-        self._part_neighbours()
-        ended = [packet for packet in self._open if packet.settled or last]
-        self._open = [packet for packet in self._open if packet not in ended]
-        for packet in ended:
-            packet.stop = min(packet.stop, arrived)
-        return sorted(ended, key=lambda packet: packet.start)
+            detector.look(self._tape)
+            self._admit_ripe(detector, last)
+        ended = [self._follow(chirp, last) for chirp in list(self._open)]
+        return [each for each in ended if each]
 
-    def _measure(
-        self, detector: Detector, sighting: Sighting, iq: np.ndarray, origin: int
-    ) -> Packet | None:
-        chirp, symbol = detector.chirp, detector.symbol
-        first = max(int(sighting.stop - _CUT_BEFORE * symbol), origin)
-        cut = iq[None, first - origin : int(sighting.stop + _CUT_AFTER * symbol) - origin]
-        baseband = Baseband.of(
-            cut, self._rate_hz, chirp.bandwidth_hz, self._channels, sighting.frequency_hz
-        )
-        fit = fit_packets(baseband.facing(chirp), chirp)
-        if not fit.found[0]:
+    def through(self, iq: np.ndarray) -> Iterator[Found]:
+        """`advance` through a source that is all at hand."""
+        for first in range(0, len(iq), self.block):
+            yield from self.advance(iq[first : first + self.block], first + self.block >= len(iq))
+
+    def _is_busy(self) -> bool:
+        crowded = sum(map(len, self._open.values())) > 1
+        return crowded or self._tape.stop - self._latest_starts[0] < self._band.rate_hz
+
+    def _admit_ripe(self, detector: Detector, last: bool) -> None:
+        ripe_by = np.inf if last else self._tape.stop - _CUT_AFTER * detector.symbol
+        ripe = defaultdict(list)
+        for sighting in detector.sightings:
+            if sighting.stop <= ripe_by:
+                ripe[sighting.chirp].append(sighting)
+        detector.sightings = [each for each in detector.sightings if each.stop > ripe_by]
+        for chirp, sightings in ripe.items():
+            if new := self._locked(chirp, sightings):
+                self._latest_starts.extend(new.start.tolist())
+                self._open[chirp] = _Open.join([self._open.get(chirp, new[:0]), new])
+        if ripe:
+            self._drop_ghosts([each for each in self._open if each.sf == chirp.sf])
+
+    def _locked(self, chirp: Chirp, sightings: list[Sighting]) -> _Open | None:
+        symbol = chirp.symbol_samples(self._band.rate_hz)
+        first, stop = np.array([(each.first, each.stop) for each in sightings]).T
+        anchor = stop - int(_CUT_BEFORE * symbol)
+        cuts = self._tape.cuts(anchor, int((_CUT_BEFORE + _CUT_AFTER) * symbol))
+        baseband = self._band.strongest(cuts, np.array([each.frequency_hz for each in sightings]))
+        fit = fit_preambles(baseband.facing(chirp), chirp)
+        retune_weak(fit, cuts, self._band, chirp)
+        if not (rows := fit.found).any():
             return None
-        start, end = (first + chip[0] * symbol / chirp.chips for chip in (fit.start, fit.end))
-        start -= symbol * max((start - sighting.first) // symbol, 0)  # a long preamble
-        data_start = end + (SYNC_SYMBOLS + DELIMITER_SYMBOLS) * symbol
-        return Packet(fit, detector, max(start, 0), data_start, stop=data_start)
+        fit.clipped[:] = are_clipped(cuts[:, : int(_CUT_BEFORE * symbol)])
+        start = anchor + fit.start * self._band.samples_a_chip
+        earlier = np.rint((start - first) / symbol)
+        start -= symbol * earlier * (earlier > 1)  # a long preamble; one window more may be noise
+        return _Open(start[rows].clip(0), anchor[rows], Packets.begun(fit[rows], chirp))
 
-    def _admit(self, packet: Packet) -> None:
-        if not any(other.supplants(packet) for other in self._open):
-            self._open = [other for other in self._open if not packet.supplants(other)] + [packet]
+    def _drop_ghosts(self, chirps: list[Chirp]) -> None:
+        """Drop the receiver's images of packets, and the poorer of two sightings of one."""
+        tables = [self._open[each] for each in chirps]
+        if sum(map(len, tables)) < 2:
+            return
+        fit = Fits.join([each.packets.fit for each in tables])
+        anchor = np.concatenate([each.anchor for each in tables])
+        apart = np.subtract.outer(anchor, anchor) / self._band.samples_a_chip
+        together = np.abs(apart + np.subtract.outer(fit.origin, fit.origin)) <= 2 * chirps[0].chips
+        apart_hz = np.abs(np.subtract.outer(fit.carrier_hz, fit.carrier_hz))
+        rank = fit.merit.argsort().argsort()
+        faint = fit.power[:, None] < _GHOST_POWER * fit.power
+        poorer = (apart_hz < self._band.bandwidth_hz / 2) & (rank[:, None] < rank) & ~faint.T
+        real = ~(together & (faint | poorer)).any(axis=1)
+        for chirp, table in zip(chirps, tables, strict=True):
+            kept, real = real[: len(table)], real[len(table) :]
+            self._keep(chirp, table, kept)
 
-    def _part_neighbours(self) -> None:
-        """End a packet where the next begins, since a preamble passes for more of its symbols."""
-        for packet in self._open:
-            for later in self._open:
-                follows = later.detector is packet.detector and later.shares_channel(packet)
-                if follows and packet.start < later.start < packet.stop:
-                    packet.stop, packet.ended = later.start, True
+    def _follow(self, chirp: Chirp, last: bool) -> Found | None:
+        table, step = self._open[chirp], self._band.samples_a_chip
+        until = (self._tape.stop - table.anchor) / step
+        until += chirp.chips / 8 if last else -RINGING_CHIPS
+        follow(table.packets, chirp, partial(self._hear, chirp, table), until)
+        ended = table.packets.ended | last
+        if not ended.any():
+            return None
+        self._keep(chirp, table, ~ended)
+        table = table[ended]
+        fit = finish(table.packets, chirp)
+        stop = np.minimum(table.anchor + fit.end * step, self._tape.stop)
+        found = Found(np.rint(table.start).astype(int), np.rint(stop).astype(int), fit)
+        return found[table.packets.upchirps >= _LEAST_UPCHIRPS]
+
+    def _hear(
+        self, chirp: Chirp, table: _Open, rows: np.ndarray, first: np.ndarray, chips: int
+    ) -> tuple[Baseband, np.ndarray]:
+        step = self._band.samples_a_chip
+        sample = np.floor((first - RINGING_CHIPS) * step).astype(int)
+        cuts = self._tape.cuts(table.anchor[rows] + sample, int((chips + 2 * RINGING_CHIPS) * step))
+        baseband = self._band.around(cuts, table.packets.fit.carrier_hz[rows])
+        return baseband.facing(chirp), sample / step
+
+    def _keep(self, chirp: Chirp, table: _Open, kept: np.ndarray) -> None:
+        if not kept.any():
+            del self._open[chirp]
+        elif not kept.all():
+            self._open[chirp] = table[kept]

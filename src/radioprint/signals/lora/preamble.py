@@ -9,11 +9,15 @@ from math import log
 
 import numpy as np
 
-from radioprint.signals.energy import power_of
+from radioprint.dsp import power_of
 from radioprint.signals.lora.baseband import Baseband
 from radioprint.signals.lora.chirp import SYNC_SYMBOLS, centred, dechirp, pick, running_sum
 from radioprint.signals.lora.lock import SYMBOLS, Lock
 
+CLOCK_ERROR = 40e-6
+"""A likely difference between the clocks of a radio and a receiver."""
+_PEAK_VARIANCE = 0.04**2
+"""Of the slope that four weak upchirps show."""
 _LEAST_UPCHIRPS = 4
 LEAST_PACKET_SYMBOLS = _LEAST_UPCHIRPS + SYNC_SYMBOLS + 2
 
@@ -39,12 +43,23 @@ def find_preambles(baseband: Baseband, chips: int) -> Preambles:
     downs = windows[rows, first[:, None] + np.arange(2)]
 
     fraction = _turn_per_symbol(dechirp(ups))
-    up_peak = centred(_peak(dechirp(ups, fraction)), chips)
+    spectra = dechirp(ups, fraction)
+    up_peak = centred(_peak(spectra), chips)
     down_peak = centred(-_peak(dechirp(downs.conj(), -fraction)), chips)
-    whole = np.rint((up_peak + down_peak) / 2)
+    # Long symbols slip by a chip between the upchirps and the downchirps, five symbols on.
+    slip = centred(_peak(spectra[:, 2:]) - _peak(spectra[:, :2]), chips).clip(-1, 1) / 2
+    slip = trusted_slope(slip, _PEAK_VARIANCE, chips)
+    whole = np.rint((up_peak + down_peak + 5 * slip) / 2)
     sync_start = grid + (first - SYNC_SYMBOLS) * chips - (up_peak - whole)
-    starts = sync_start[:, None] + chips * np.arange(-SYMBOLS, 0)
+    places = np.arange(-SYMBOLS, 0)
+    starts = sync_start[:, None] + chips * places - slip[:, None] * (places + 2.5)
     return Preambles(Lock(chips, starts, np.zeros(starts.shape, int), whole + fraction), found)
+
+
+def trusted_slope(slope: np.ndarray, variance: np.ndarray | float, chips: int) -> np.ndarray:
+    """The part of a measured slip, in chips a symbol, that a clock explains better than noise."""
+    likely = (CLOCK_ERROR * chips) ** 2
+    return slope * likely / (likely + variance)
 
 
 def _grid_on_upchirps(baseband: Baseband, chips: int) -> np.ndarray:
@@ -52,8 +67,11 @@ def _grid_on_upchirps(baseband: Baseband, chips: int) -> np.ndarray:
     windows = baseband.symbols(np.zeros(len(baseband)), baseband.length // chips, chips)
     strength = np.abs(dechirp(windows))
     strength /= strength.mean(axis=2, keepdims=True) + 1e-30
-    lasting = running_sum(np.sqrt(strength), _LEAST_UPCHIRPS + 2).max(axis=1)
-    return -lasting.argmax(axis=1).astype(float)
+    lasting = running_sum(np.sqrt(strength), _LEAST_UPCHIRPS + 2)
+    best = lasting.max(axis=2)
+    # The first long run, since data can repeat too.
+    first = (best >= 0.85 * best.max(axis=1, keepdims=True)).argmax(axis=1)
+    return -lasting[np.arange(len(first)), first].argmax(axis=1).astype(float)
 
 
 def _find_delimiter(up: np.ndarray, down: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

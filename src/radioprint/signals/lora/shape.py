@@ -5,8 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from radioprint.dsp import phasor
-from radioprint.signals.energy import power_of
+from radioprint.dsp import phasor, power_of
 from radioprint.signals.lora.faults import channel_shapes, fit_faults
 from radioprint.signals.lora.lock import SYMBOLS, Sweeps, sweep_frequency, taper
 

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.signals.lora.baseband import Baseband
-from radioprint.signals.lora.channels import Channels, home_channel_hz
+from radioprint.signals.front_end import Tuning
+from radioprint.signals.lora.baseband import Band
+from radioprint.signals.lora.channels import Channels
 from radioprint.signals.lora.chirp import BANDWIDTHS_HZ, SPREADING_FACTORS, Chirp, centred
-from radioprint.signals.lora.fit import Fits, fit_any
+from radioprint.signals.lora.cuts import fit_cuts
+from radioprint.signals.lora.fit import Fits
 from radioprint.signals.lora.packets import PacketFinder
 from radioprint.units import format_hertz
 
 logger = logging.getLogger(__name__)
 
-_AS_TUNED = Channels(0.0, None)
 _TRIED_IN_FULL = 8
 """The examples on which every bandwidth and spreading factor is tried."""
 _LONGEST_CUT_S = 1.0
-_SEARCH_STEP = 1 << 18
 _MOST_SAMPLES_A_CHIP = 256
 _ENOUGH_PACKETS = 16
 _CLEARANCE_BINS = 0.1
@@ -38,16 +38,17 @@ class Survey:
 
 def survey(
     examples: Sequence[np.ndarray],
-    rate_hz: float,
+    tuning: Tuning,
     sf: int | None = None,
     bandwidth_hz: float | None = None,
 ) -> Survey:
     """Find whatever is not given, or raise `InputError` if no LoRa shows at this rate."""
+    rate_hz = tuning.sample_rate_hz
     bandwidths_hz = _bandwidths_to_try(rate_hz, bandwidth_hz)
     if sf is not None and sf not in SPREADING_FACTORS:
-        raise InputError(f"--sf {sf} is not a LoRa spreading factor; choose one from 7 to 12")
+        raise InputError(f"--sf {sf} is not a LoRa spreading factor; choose one from 5 to 12")
     few = examples[:: max(len(examples) // _TRIED_IN_FULL, 1)]
-    trials = {each: _fit_examples(few, rate_hz, Chirp(sf or 7, each)) for each in bandwidths_hz}
+    trials = {each: _fit_examples(few, Band(rate_hz, each), sf or 7) for each in bandwidths_hz}
     best_hz, fits = max(trials.items(), key=lambda trial: trial[1].merit.sum())
     if not fits.found.any():
         if sf and bandwidth_hz:
@@ -60,11 +61,13 @@ def survey(
     chirp = Chirp(sf or int(np.bincount(fits.sf[fits.found]).argmax()), best_hz)
     logger.info("found LoRa at SF%d, %s wide", chirp.sf, format_hertz(best_hz))
     if fits.doubt_hz.any():  # then every device counts in choosing the usual offset
-        fits = _fit_examples(examples, rate_hz, chirp)
-    carriers_hz = fits.carrier_hz[fits.found]
-    home_hz = home_channel_hz(carriers_hz)
-    usual_hz = _usual_offset_hz(Channels(home_hz, None).offset_hz(carriers_hz), chirp.bin_hz)
-    return Survey(chirp.sf, best_hz, home_hz, usual_hz)
+        fits = _fit_examples(examples, Band(rate_hz, best_hz), chirp.sf)
+    fits, channels = fits[fits.found], Channels(best_hz, tuning.frequency_hz)
+    channels = channels.at_home_on(
+        channels.nearest(fits.carrier_hz, fits.clock_ppm, fits.clock_variance)
+    )
+    offsets_hz = fits.carrier_hz - channels.nearest(fits.carrier_hz)
+    return Survey(chirp.sf, best_hz, channels.home_hz, _usual_offset_hz(offsets_hz, chirp.bin_hz))
 
 
 def require_moderate_rate(rate_hz: float, bandwidth_hz: float) -> None:
@@ -89,26 +92,24 @@ def _bandwidths_to_try(rate_hz: float, given_hz: float | None) -> list[float]:
     return fitting
 
 
-def _fit_examples(examples: Sequence[np.ndarray], rate_hz: float, guess: Chirp) -> Fits:
-    fits: list[Fits] = []
+def _fit_examples(examples: Sequence[np.ndarray], band: Band, sf: int) -> Fits:
+    chirps, fits = Chirp(sf, band.chip_rate_hz).relatives(), [Fits.none(0)]
     for iq in examples:
-        found = []
-        if len(iq) <= _LONGEST_CUT_S * rate_hz:
-            baseband = Baseband.of(iq[None], rate_hz, guess.bandwidth_hz, _AS_TUNED)
-            fit = fit_any(baseband, guess.relatives(), usual_hz=0.0)
-            found = [fit] if fit.found[0] else []
-        fits += found or _first_packets(iq, rate_hz, guess)
+        is_short = len(iq) <= _LONGEST_CUT_S * band.rate_hz
+        if is_short and (fit := fit_cuts(iq[None], band, chirps, usual_hz=0.0)).found[0]:
+            fits.append(fit)
+        else:
+            fits.append(_first_packets(iq, band, sf))
     return Fits.join(fits)
 
 
-def _first_packets(iq: np.ndarray, rate_hz: float, guess: Chirp) -> list[Fits]:
-    finder = PacketFinder(guess.relatives(), rate_hz, _AS_TUNED)
-    fits: list[Fits] = []
-    for stop in range(_SEARCH_STEP, len(iq) + _SEARCH_STEP, _SEARCH_STEP):
-        fits += [packet.fit for packet in finder.advance(iq[:stop], 0, last=stop >= len(iq))]
+def _first_packets(iq: np.ndarray, band: Band, sf: int) -> Fits:
+    fits = Fits.none(0)
+    for found in PacketFinder(band, sf).through(iq):
+        fits = Fits.join([fits, found.fit])
         if len(fits) >= _ENOUGH_PACKETS:
             break
-    return fits[:_ENOUGH_PACKETS]
+    return fits
 
 
 def _usual_offset_hz(offsets_hz: np.ndarray, bin_hz: float) -> float:
