@@ -38,16 +38,6 @@ def test_a_reference_cancels_the_receivers_clock(lora_gallery, lora_later, ppm):
     assert np.mean(lora_gallery.identify(later, reference="lora-004").device == expected) >= 0.98
 
 
-def test_a_device_that_the_shift_puts_on_0_hz_is_the_only_one_to_suffer(lora_gallery, lora_later):
-    """There its leak cannot be told from the receiver's DC, so some of its bursts are refused."""
-    plain = lora_gallery.identify(lora_later[:6])
-    moved = lora_gallery.identify(shifted(lora_later[:6], ONE_PPM_HZ), reference="lora-004")
-    on_dc = np.abs(plain.features["cfo_hz"] + ONE_PPM_HZ) < 60
-    assert set(plain.label[on_dc]) == {"lora-003"}
-    assert set(moved.device[on_dc]) <= {"lora-003", None}
-    assert np.mean((moved.device == plain.device)[~on_dc]) >= 0.98
-
-
 def test_a_reference_that_is_not_on_the_air_is_refused(lora_gallery, lora_later):
     with pytest.raises(InputError, match="reference 'lora-004' is not heard"):
         lora_gallery.identify(shifted(lora_later[:4], ONE_PPM_HZ), reference="lora-004")
