@@ -129,6 +129,15 @@ def test_the_clock_needs_a_long_packet_and_a_frequency(rng):
         assert np.isnan(by_name(WIFI, bursts)[CLOCK])
 
 
+@pytest.mark.parametrize("follows", ["silence", "packets"])
+def test_a_packet_that_breaks_off_has_no_clock_and_hides_no_other(rng, follows):
+    opening = waveform(legacy(mac_frame(SENDER, 600, rng=rng))[:20])
+    iq = np.tile(np.pad(opening, (0, 20_000 * (follows == "silence"))), 12)
+    found = scan(WIFI, heard(iq, rng, 20)[0], TUNING)
+    assert len(found) == 12 and found.length.max() <= 800
+    assert np.isnan(by_name(WIFI, found)[CLOCK]).all()
+
+
 def test_numba_is_not_loaded_without_a_frame_to_decode(rng, tmp_path):
     cut_short, unsigned = legacy(mac_frame(SENDER))[:8], legacy(mac_frame(SENDER, 14, "D400"))[:8]
     np.save(tmp_path / "cuts", np.vstack([heard(waveform(f), rng) for f in (cut_short, unsigned)]))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 from wifi_frames import high_throughput, legacy, mac_frame, very_high_throughput, waveform
-from wifi_reference import by_name, heard, imbalanced, rayleigh, shifted
+from wifi_reference import by_name, heard, imbalanced, rayleigh, scan, shifted
 
 from radioprint.signals import Tuning
 from radioprint.signals.wifi import WiFi
@@ -31,10 +31,18 @@ def from_antennas(gains, shifts):
     return resample_poly(np.dot(gains, chains) / np.linalg.norm(gains), 1, 4)
 
 
+def centres_hz(width_mhz):
+    return 20e6 * (np.arange(width_mhz // 20) - (width_mhz // 20 - 1) / 2)
+
+
+def wide(fields, width_mhz):
+    """At 160 MS/s."""
+    copies = [shifted(waveform(fields, 160e6), hz, 160e6) for hz in centres_hz(width_mhz)]
+    return modulated(np.dot(TURNS[width_mhz], copies))
+
+
 def part_of_wide(fields, width_mhz, place):
-    centres_hz = 20e6 * (np.arange(width_mhz // 20) - (width_mhz // 20 - 1) / 2)
-    copies = [shifted(waveform(fields, 160e6), hz, 160e6) for hz in centres_hz]
-    iq = shifted(modulated(np.dot(TURNS[width_mhz], copies)), -centres_hz[place], 160e6)
+    iq = shifted(wide(fields, width_mhz), -centres_hz(width_mhz)[place], 160e6)
     return resample_poly(iq, 1, 8)
 
 
@@ -81,6 +89,17 @@ def test_a_duplicate_shows_its_width_at_its_edges(rng, width_mhz, place):
     assert np.isnan(found["leak_i_percent"]).all() and np.isnan(bursts.residual).all()
     assert np.nanmean(found["iq_gain_db"]) == pytest.approx(0.4, abs=0.05)
     assert np.nanmean(found["iq_phase_deg"]) == pytest.approx(2.0, abs=0.3)
+
+
+@pytest.mark.parametrize(("width_mhz", "centre_hz"), [(40, 5190e6), (80, 5210e6)])
+def test_a_wide_packet_in_a_wide_recording_is_one_burst(rng, width_mhz, centre_hz):
+    rate_hz = 1e6 * width_mhz
+    iq = resample_poly(shifted(wide(FRAME, width_mhz), 5e-6 * centre_hz, 160e6), width_mhz, 160)
+    air = np.concatenate([heard(rayleigh(iq, rng, 30e-9, rate_hz), rng, 30)[0] for _ in range(20)])
+    found = scan(WIFI, air, Tuning(rate_hz, centre_hz))
+    assert found.claimed.tolist() == [SENDER] * 20
+    assert found.features[:, 0] == pytest.approx(5e-6 * centre_hz, abs=500)
+    assert np.isnan(by_name(WIFI, found)["leak_i_percent"]).mean() >= 0.9
 
 
 def test_a_narrow_packet_without_a_leak_is_not_wide(rng):

@@ -9,6 +9,7 @@ from radioprint.signals.wifi.waveform import HALF_BAND_HZ, RATE_HZ
 
 _CHANNELS_HZ = 1e6 * np.r_[2412:2473:5, 2484, 4910:7120:5]
 _CHANNEL_SPACING_HZ = 5e6
+_HALF_GAP_HZ = 1.3e6
 _HEAD_START = 1.005
 """Keeps noise from moving a burst off the gallery's channel when the band's edge has faded."""
 _OPENING = 400
@@ -40,7 +41,7 @@ def channel_offsets_hz(tuning: Tuning, home_hz: float | None) -> np.ndarray:
 def busiest_offset_hz(
     windows: np.ndarray, offsets_hz: np.ndarray, sample_rate_hz: float
 ) -> np.ndarray:
-    """For each row, the channel that holds most of its power."""
+    """For each row, the channel that holds most of its power, and least at its edges."""
     if len(offsets_hz) == 1:
         return np.full(len(windows), offsets_hz[0])
     # Whatever follows a preamble may be another packet, on another channel.
@@ -48,8 +49,10 @@ def busiest_offset_hz(
     power = np.abs(np.fft.fft(windows)) ** 2
     power[:, 0] = 0
     bins_hz = np.fft.fftfreq(windows.shape[1], 1 / sample_rate_hz)
-    in_band = np.abs(bins_hz[:, None] - offsets_hz) < HALF_BAND_HZ
-    band_power = power @ in_band.astype(np.float32)
+    apart_hz = np.abs(bins_hz[:, None] - offsets_hz)
+    # A wide packet fills every channel that it overlaps, but only its own have empty edges.
+    weights = (apart_hz < HALF_BAND_HZ) - 2 * (np.abs(apart_hz - RATE_HZ / 2) < _HALF_GAP_HZ)
+    band_power = power @ weights.astype(np.float32)
     band_power[:, 0] *= _HEAD_START
     return offsets_hz[np.argmax(band_power, axis=1)]
 

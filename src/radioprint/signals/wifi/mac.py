@@ -10,16 +10,28 @@ _CRC_RESIDUE = 0x2144DF1C
 _MANAGEMENT, _CONTROL, _DATA = range(3)
 _CONTROL_WITH_SENDER = {2, 4, 5, 8, 9, 10, 11, 14, 15}
 _GROUP_BIT, _LOCAL_BIT = 1, 2
-_DELIMITER = 4
+_FCS = _DELIMITER = 4
 _DELIMITER_SIGNATURE = 0x4E
 
 
-def is_intact(frame: bytes) -> bool:
+def read(octets: bytes, aggregated: bool) -> tuple[str | None, bool]:
+    """The sender that a packet's intact frames name, and whether all its frames are intact."""
+    frames = list(_subframes(octets)) if aggregated else [octets]
+    intact = [frame for frame in frames if _is_intact(frame)]
+    return (_sender(intact[0]), len(intact) == len(frames)) if intact else (None, False)
+
+
+def is_local(address: str) -> bool:
+    """Whether an address is locally administered, as random ones are."""
+    return bool(int(address[:2], 16) & _LOCAL_BIT)
+
+
+def _is_intact(frame: bytes) -> bool:
     """Whether the frame check sequence holds."""
-    return len(frame) > 4 and zlib.crc32(frame) == _CRC_RESIDUE
+    return len(frame) > _FCS and zlib.crc32(frame) == _CRC_RESIDUE
 
 
-def sender_of(frame: bytes) -> str | None:
+def _sender(frame: bytes) -> str | None:
     """The transmitter address of an intact frame, if its kind has one."""
     version, kind, subtype = frame[0] & 3, frame[0] >> 2 & 3, frame[0] >> 4
     is_control = kind == _CONTROL and subtype in _CONTROL_WITH_SENDER
@@ -33,12 +45,7 @@ def sender_of(frame: bytes) -> str | None:
     return address.hex(":").upper() if any(address) and not address[0] & _GROUP_BIT else None
 
 
-def is_local(address: str) -> bool:
-    """Whether an address is locally administered, as random ones are."""
-    return bool(int(address[:2], 16) & _LOCAL_BIT)
-
-
-def subframes(aggregate: bytes) -> Iterator[bytes]:
+def _subframes(aggregate: bytes) -> Iterator[bytes]:
     """The frames of an A-MPDU. After a damaged one, the next delimiter is sought word by word."""
     at = 0
     while at + _DELIMITER < len(aggregate):
@@ -46,4 +53,4 @@ def subframes(aggregate: bytes) -> Iterator[bytes]:
         at += _DELIMITER
         if length and aggregate[at - 1] == _DELIMITER_SIGNATURE:
             yield (frame := aggregate[at : at + length])
-            at += -(-length // _DELIMITER) * _DELIMITER * is_intact(frame)
+            at += -(-length // _DELIMITER) * _DELIMITER * _is_intact(frame)

@@ -88,8 +88,8 @@ class Measurement:
     def _read(self, openings: Openings, bursts: Bursts) -> None:
         flaws, rate_hz = self._flaws, self._tuning.sample_rate_hz
         stated = np.full(len(bursts), 20)
-        for row, packet in read_packets(openings, self._samples, flaws.cfo_hz / RATE_HZ):
-            stated[row] = packet.width_mhz
+        for row, width_mhz, packet in read_packets(openings, self._samples, flaws.cfo_hz / RATE_HZ):
+            stated[row] = width_mhz
             flaws.clock[row] = packet.clock, packet.clock_variance
             bursts.length[row] = packet.length or bursts.length[row]
             bursts.claimed[row] = packet.sender
@@ -110,7 +110,7 @@ class Measurement:
         preambles, iq = self._preambles, self._source[self._rows[row]]
         origin, delay = int(preambles.origin[row]), int(preambles.delay[row])
         last = origin + round((delay + length - GUARD) * self._step)
-        if last >= len(iq):
+        if last >= len(iq) or not iq[last - GUARD : last].any():  # zeros pad a cut
             return None
         native = np.zeros(math.ceil((delay + length + GUARD) * self._step), np.complex64)
         held = iq[max(origin, 0) : origin + len(native)]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from radioprint.signals.wifi.openings import (
     realness,
     signal_fields,
 )
-from radioprint.signals.wifi.waveform import DATA_SYMBOL, GUARD, PREAMBLE, energy
+from radioprint.signals.wifi.waveform import DATA_SYMBOL, GUARD, LONGEST_PACKET, PREAMBLE, energy
 
 UNKNOWN_WIDTH = 0
 
@@ -27,6 +27,9 @@ _FEWEST_CLOCK_SYMBOLS = 8
 _WORST_CLOCK = 5e-6
 """A standard deviation as large as that among crystals tells nothing."""
 _LEAST_LIKENESS = 0.6
+_STRETCH = 8
+_LEAST_COHERENCE = 0.75
+"""Of the pilots in that many symbols. Noise reaches 0.45, since each symbol's phase is free."""
 
 Samples = Callable[[int, int], np.ndarray | None]
 """From a preamble's row and a length to the packet at 20 MS/s, if the source holds it all."""
@@ -36,7 +39,6 @@ Samples = Callable[[int, int], np.ndarray | None]
 class Packet:
     """What could be read of one."""
 
-    width_mhz: int = 20
     sender: str | None = None
     length: int = 0
     """In samples of 20 MS/s, if the packet was followed to its end."""
@@ -59,24 +61,27 @@ class _Data:
     def length(self) -> int:
         return self.start + self.symbol * self.scheme.symbols_for(self.octets)
 
+    @property
+    def may_name_sender(self) -> bool:
+        return self.octets >= mac.SHORTEST_WITH_SENDER and self.length <= LONGEST_PACKET
+
 
 def read_packets(
     openings: Openings, samples: Samples, carrier: np.ndarray
-) -> Iterator[tuple[int, Packet]]:
-    """The row and the reading of each packet. `carrier`: cycles a sample, by preamble."""
+) -> Iterator[tuple[int, int, Packet]]:
+    """Each packet's row, width in MHz and reading. `carrier`: cycles a sample, by preamble."""
     matched = openings.matched()
     rates, lengths = signal_fields(matched[:, 0])
     channels = np.pad(openings.response, [(0, 0), (2, 2)])
     formats = _formats(matched, rates)
     for index in np.flatnonzero(lengths).tolist():
-        row = int(openings.rows[index])
+        row, noise = int(openings.rows[index]), float(openings.misfit[index])
         legacy = _Data(coding.LEGACY[rates[index]], int(lengths[index]))
         width_mhz, data = _announced(formats[index], matched[index], legacy)
-        packet = Packet()
-        worth_reading = data and data.octets >= mac.SHORTEST_WITH_SENDER
-        if data and worth_reading and (iq := samples(row, data.length)) is not None:
-            packet = _read(iq, data, channels[index], carrier[row], openings.misfit[index])
-        yield row, replace(packet, width_mhz=width_mhz)
+        if data and data.may_name_sender and (iq := samples(row, data.length)) is not None:
+            yield row, width_mhz, _read(iq, data, channels[index], carrier[row], noise)
+        else:
+            yield row, width_mhz, Packet()
 
 
 def _formats(matched: np.ndarray, rates: np.ndarray) -> list[str]:
@@ -119,7 +124,7 @@ def _second_field(matched: np.ndarray, turned: bool) -> int | None:
 
 
 def _read(iq: np.ndarray, data: _Data, channel: np.ndarray, carrier: float, noise: float) -> Packet:
-    scheme, noise = data.scheme, float(noise)
+    scheme = data.scheme
     ends = np.arange(data.start + data.symbol, data.length + 1, data.symbol)
     pilots = scheme.pilots(len(ends), _HT_FIRST_PILOTS if scheme.high_throughput else 1)
     if scheme.high_throughput:
@@ -129,18 +134,25 @@ def _read(iq: np.ndarray, data: _Data, channel: np.ndarray, carrier: float, nois
     layout = scheme.data_tones, scheme.slots, scheme.symbol_bits, scheme.lowest_level
     soft = receiver.soft_bits(tones, channel, pilots, *layout)
     bits = receiver.viterbi(soft[: 2 * (coding.SERVICE_BITS + 8 * data.octets + coding.TAIL_BITS)])
-    octets = coding.descrambled(bits)
-    frames = list(mac.subframes(octets)) if data.aggregated else [octets]
-    intact = [frame for frame in frames if mac.is_intact(frame)]
-    sender = mac.sender_of(intact[0]) if intact else None
-
-    clock, variance = math.nan, math.inf
+    sender, is_whole = mac.read(coding.descrambled(bits), data.aggregated)
+    if not is_whole and not _lasts(tones[:, PILOTS], channel[PILOTS] * pilots):
+        return Packet(sender, data.length if sender else 0)
     if len(ends) >= _FEWEST_CLOCK_SYMBOLS:
-        known = bits if intact and len(intact) == len(frames) else None
-        clock, variance = receiver.clock_error(tones, _sent(scheme, known, pilots), ends, delays)
-    if 0 <= variance < _WORST_CLOCK**2:
-        return Packet(20, sender, data.length, clock, variance)
-    return Packet(20, sender, data.length if intact else 0)
+        sent = _sent(scheme, bits if is_whole else None, pilots)
+        clock, variance = receiver.clock_error(tones, sent, ends, delays)
+        if 0 <= variance < _WORST_CLOCK**2:
+            return Packet(sender, data.length, clock, variance)
+    return Packet(sender, data.length)
+
+
+def _lasts(heard: np.ndarray, expected: np.ndarray) -> bool:
+    """Whether the pilots are there throughout: the packet was neither cut off nor drowned."""
+    stretches = np.arange(0, max(len(heard) - _STRETCH, 0) + 1, _STRETCH)
+    match, *powers = (
+        np.add.reduceat(np.vecdot(a, b).real, stretches)
+        for a, b in ((heard, expected), (heard, heard), (expected, expected))
+    )
+    return bool(np.all(match > _LEAST_COHERENCE * np.sqrt(powers[0] * powers[1])))
 
 
 def _sent(scheme: Scheme, bits: np.ndarray | None, pilots: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ HEADLESS = "the start of the preamble is missing"
 
 _BLOCK_PERIODS = 1 << 16
 """52 ms."""
+_MOST_SAMPLES = 1 << 23
 _PAIR = SYMBOL + 3 * PERIOD
 """The samples in which a long field is detected."""
 _LEAST_FOCUS = 0.7
@@ -53,7 +54,7 @@ class PacketSearch(Search):
         self._offsets_hz = offsets_hz
         self._period = period_samples(sample_rate_hz)
         self._preamble = round(PREAMBLE * sample_rate_hz / RATE_HZ)
-        self.block = _BLOCK_PERIODS * self._period
+        self.block = min(_BLOCK_PERIODS, _MOST_SAMPLES // self._period) * self._period
         self.before = 40 * self._period
         self.after = self.before + LONGEST_PACKET // PERIOD * self._period
 
