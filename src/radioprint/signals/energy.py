@@ -1,7 +1,7 @@
 """Finding transmissions by their power alone, for signals whose waveform is not known."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,16 +20,21 @@ _SMEAR = 45  # the samples by which frames shorten a gap
 _STEADY_FOR_S = 40e-6  # a key fob's carrier chirps, but little within this
 
 
-@dataclass
+Pulse = tuple[int, int, float, float]
+"""A row of `Pulses`. A window of endless signal has no power."""
+
+
+@dataclass(slots=True)
 class Span:
     """Samples `start` to `stop` hold one transmission, or one window of an endless one."""
 
     start: int
     stop: int
-    power: float = 0.0
+    power: float
     """Of its latest pulses; 0 for a window."""
     widest: float = 0.0
-    """Of its pulses, if they are plain carrier; else 0, and nothing joins it."""
+    reach: float = -1.0
+    """The longest gap after which a pulse still belongs to it; negative unless it is keyed."""
 
 
 def scale_of(sample_rate_hz: float) -> int:
@@ -46,7 +51,7 @@ class Transmissions:
         self.chunk = 8192 * scale_of(sample_rate_hz)
         self.context = 3 * self.chunk
         self._searched = 0
-        self._unfinished: Span | None = None
+        self._unfinished: Pulse | None = None
         self._open: Span | None = None
 
     def ending_in(self, iq: np.ndarray, first: int, stop: int) -> list[Span]:
@@ -55,75 +60,68 @@ class Transmissions:
         self._searched += stop - first
         dc = receiver_dc(iq[begin:])
         starts, stops, *rest = find_pulses(iq[begin:] - dc, self.chunk, gapless=self._gapless)
-        inside = (starts + begin < stop) & (stops + begin > first)
-        columns = (np.maximum(starts + begin, first) + origin, stops + begin + origin, *rest)
-        pulses = self._whole_pulses(list(map(Span, *(each[inside].tolist() for each in columns))))
-
-        def is_plain(span: Span) -> bool:
-            return _is_plain(iq[span.start - origin : span.stop - origin], dc, self._rate_hz)
-
-        spans = [over for pulse in pulses if (over := self._take(pulse, is_plain))]
-        now = self._unfinished.start if self._unfinished else self._searched
+        inside = slice(
+            stops.searchsorted(first - begin, "right"), starts.searchsorted(stop - begin)
+        )
+        columns = (np.maximum(starts + begin, first) + origin, stops + (begin + origin), *rest)
+        pulses = self._whole(list(zip(*(each[inside].tolist() for each in columns), strict=True)))
+        spans = self._grouped(
+            pulses, lambda a, b: _is_plain(iq[a - origin : b - origin], dc, self._rate_hz)
+        )
+        now = self._unfinished[0] if self._unfinished else self._searched
         if (last := self._open) and (
             stop == len(iq)
-            or now - last.stop > self._reach(last)
+            or now - last.stop > last.reach
             or self._searched - last.start > self._longest
         ):
             spans, self._open = [*spans, last], None
-        moved = [
-            replace(each, start=each.start - origin, stop=each.stop - origin) for each in spans
+        return [
+            _sharpened(iq, dc, each.start - origin, each.stop - origin, each.power)
+            for each in spans
         ]
-        return [_sharpened(iq, dc, each) for each in moved]
 
-    def _whole_pulses(self, pulses: list[Span]) -> list[Span]:
+    def _whole(self, pulses: list[Pulse]) -> Iterator[Pulse]:
         """Mend the pulses that blocks part, and cut those that do not end into windows."""
         if earlier := self._unfinished:
-            if pulses and pulses[0].start <= earlier.stop:
-                earlier.stop = pulses.pop(0).stop
-            pulses.insert(0, earlier)
-        self._unfinished = None
-        whole = []
-        for pulse in pulses:
-            goes_on = pulse.stop > self._searched
-            pulse.stop = min(pulse.stop, self._searched)
-            if self._is_endless(pulse):
-                while pulse.start + self._window <= pulse.stop:
-                    whole.append(Span(pulse.start, pulse.start + self._window))
-                    pulse.start, pulse.power = pulse.start + self._window, 0.0
-            elif not goes_on:
-                whole.append(pulse)
-            self._unfinished = pulse if goes_on else None
-        return whole
+            goes_on = pulses and pulses[0][0] <= earlier[1]
+            pulses.insert(0, (earlier[0], pulses.pop(0)[1], *earlier[2:]) if goes_on else earlier)
+        self._unfinished, end = None, self._searched
+        longest = 0 if self._gapless else min(16 * self.chunk, self._longest)
+        for start, stop, power, width in pulses:
+            limit = longest if start else min(longest, LONGEST_UNBROKEN_CUT)
+            if not power or stop - start > limit:
+                for first in range(start, min(stop, end) - self._window + 1, self._window):
+                    start, power = first + self._window, 0.0
+                    yield first, start, 0.0, 0.0
+            elif stop <= end:
+                yield start, stop, power, width
+            if stop > end:
+                self._unfinished = (start, end, power, width)
 
-    def _is_endless(self, pulse: Span) -> bool:
-        limit = LONGEST_UNBROKEN_CUT if pulse.start == 0 else 16 * self.chunk
-        too_long = pulse.stop - pulse.start > min(limit, self._longest)
-        return self._gapless or too_long or not pulse.power
+    def _grouped(self, pulses: Iterator[Pulse], is_plain: Callable[[int, int], bool]) -> list[Span]:
+        """Add each pulse to the open transmission, or open another. Gives those that are over."""
+        last, over, longest_pulse = self._open, [], _LONGEST_PULSE_S * self._rate_hz
+        for start, stop, power, width in pulses:
+            short = power and stop - start < longest_pulse
+            if last and start - last.stop <= last.reach:
+                if power * _APART < last.power and power:
+                    continue
+                fits = power < _APART * last.power and stop - last.start <= self._longest
+                if short and fits and (width < 3 * last.widest or is_plain(start, stop)):
+                    last.stop, last.power = stop, 0.75 * last.power + 0.25 * power
+                    if width > last.widest:
+                        last.widest, last.reach = width, self._reach(width)
+                    continue
+            over += [last] if last else []
+            keyed = short and is_plain(start, stop)
+            last = Span(start, stop, power, width, self._reach(width) if keyed else -1)
+        self._open = last
+        return over
 
-    def _take(self, pulse: Span, is_plain: Callable[[Span], bool]) -> Span | None:
-        """Add a pulse to the open transmission, or open another and return the one that is over."""
-        last, width = self._open, pulse.widest
-        near = last and pulse.start - last.stop <= self._reach(last)
-        if last and near and pulse.power * _APART < last.power:
-            return None
-        keyed = bool(pulse.power) and pulse.stop - pulse.start < _LONGEST_PULSE_S * self._rate_hz
-        if (
-            (last and near and keyed)
-            and pulse.power < _APART * last.power
-            and pulse.stop - last.start <= self._longest
-            and (width < 3 * last.widest or is_plain(pulse))
-        ):
-            last.stop, last.widest = pulse.stop, max(last.widest, width)
-            last.power += 0.25 * (pulse.power - last.power)
-            return None
-        pulse.widest = width if keyed and is_plain(pulse) else 0
-        self._open = pulse
-        return last
-
-    def _reach(self, span: Span) -> float:
+    def _reach(self, widest: float) -> float:
         """rtl_433's rule: a gap of both ten pulses and 10 ms ends a package, or one of 100 ms."""
-        least = min(0.01 * self._rate_hz, 40 * span.widest)
-        return min(max(10 * span.widest, least), 0.1 * self._rate_hz) - _SMEAR
+        least = min(0.01 * self._rate_hz, 40 * widest)
+        return min(max(10 * widest, least), 0.1 * self._rate_hz) - _SMEAR
 
 
 class EnergySearch(Search):
@@ -138,7 +136,9 @@ class EnergySearch(Search):
         window: int,
         longest: int,
         gapless: bool,
+        shortest: int = 0,
     ) -> None:
+        self._shortest = shortest
         self._front_end, self._tuning, self._measure = front_end, tuning, measure
         self._transmissions = Transmissions(
             tuning.sample_rate_hz, window=window, longest=longest, gapless=gapless
@@ -149,11 +149,13 @@ class EnergySearch(Search):
 
     def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
         spans = self._transmissions.ending_in(iq, first, stop)
+        spans = [span for span in spans if span.stop - span.start >= self._shortest]
         if not spans:
             return self._front_end.unusable(0)
         bursts = self._measure([self._cut(iq, span) for span in spans])
         start, end = np.array([(span.start, span.stop) for span in spans]).T
-        return replace(bursts, start=start, length=end - start)[bursts.usable]
+        bursts = replace(bursts, start=start, length=end - start)
+        return bursts if bursts.usable.all() else bursts[bursts.usable]
 
     def _cut(self, iq: np.ndarray, span: Span) -> np.ndarray:
         margin = self._front_end.margin(span.stop - span.start, self._tuning) if span.power else 0
@@ -196,13 +198,11 @@ def _is_plain(pulse: np.ndarray, dc: complex, sample_rate_hz: float) -> bool:
     )
 
 
-def _sharpened(iq: np.ndarray, dc: complex, span: Span) -> Span:
+def _sharpened(iq: np.ndarray, dc: complex, start: int, stop: int, power: float) -> Span:
     """Move both ends from the grid of frames to the samples at which power rises and falls."""
-    if not span.power:
-        return span
-    reach = min(3 * FRAME, span.stop - span.start)
-    head = power_of(iq[span.start : span.start + reach] - dc)
-    tail = power_of(iq[span.stop - reach : span.stop][::-1] - dc)
-    start = span.start + step_up(head, 0.4 * span.power)
-    stop = span.stop - step_up(tail, 0.4 * span.power)
-    return replace(span, start=start, stop=stop) if start < stop else span
+    if not power:
+        return Span(start, stop, power)
+    reach = min(3 * FRAME, stop - start)
+    first = start + step_up(power_of(iq[start : start + reach] - dc), 0.4 * power)
+    last = stop - step_up(power_of(iq[stop - reach : stop][::-1] - dc), 0.4 * power)
+    return Span(first, last, power) if first < last else Span(start, stop, power)

@@ -1,5 +1,6 @@
 """What the model of a modulation makes of one burst."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,8 +16,8 @@ class Estimate(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray) -> "Estimate":
         """The mean of two or more measurements, less the lowest and the highest tenth."""
-        ordered, cut = np.sort(values), len(values) // 10
-        kept = ordered[cut : len(values) - cut]
+        cut = len(values) // 10
+        kept = np.sort(values)[cut : len(values) - cut]
         mean = float(kept.sum()) / len(kept)
         apart = kept - mean
         trimming = 2 if cut else 1  # what the trimmed tails would have added
@@ -28,7 +29,7 @@ class Estimate(NamedTuple):
 
     def log(self) -> "Estimate":
         """The natural logarithm, in which one prior suits slow and fast protocols."""
-        return Estimate(float(np.log(self.value)), self.variance / self.value**2)
+        return Estimate(math.log(self.value), self.variance / self.value**2)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The generic front end: its settings, its features, and the steps that measure one burst."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -8,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from radioprint.dsp.energy import quantile
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.energy import (
     LONGEST_UNBROKEN_CUT,
@@ -28,18 +28,16 @@ from radioprint.signals.front_end import (
 from radioprint.signals.generic import turn_on
 from radioprint.signals.generic.baseband import Baseband, tune_in, without_neighbours
 from radioprint.signals.generic.fit import Estimate, Fit
-from radioprint.signals.generic.fsk import fit_fsk
 from radioprint.signals.generic.locating import SHORTEST, Located, locate
+from radioprint.signals.generic.modulation import fit_modulation
 from radioprint.signals.generic.ofdm import find_repeat_s, fit_ofdm, swings_like_noise
-from radioprint.signals.generic.ook import fit_ook
-from radioprint.signals.generic.psk import fit_plain_carrier, fit_psk
 from radioprint.table import text_column
 
 _WINDOW = 4096
 _HOPPING_BAND_HZ = (2400e6, 2500e6)
 _HOPPING_RASTER_HZ = 1e6
 _SHORTEST_CARRIER_S = 2e-3  # a shorter one that stands alone is a stray pulse
-_SPOILED_BY_CLIPPING = ("turn_on_us", "image_percent", "leak_percent")
+_NOT_MEASURED = Estimate(np.nan, np.nan)
 
 
 @dataclass(frozen=True)
@@ -71,7 +69,7 @@ class Generic(FrontEnd):
         share = 1 + 48 // max(len(examples), 1)
         cuts = [cut for iq in examples for cut in islice(blank._cuts_in(iq, tuning), share)]
         found = [burst for cut in cuts if (burst := locate(cut, rate_hz))]
-        bands = [tune_in(each, *each.longest_stretch()) for each in found if _is_unbroken(each)]
+        bands = [tune_in(each, *each.longest_stretch()) for each in found if each.unbroken]
         return replace(blank, **_survey(bands, tuning) | options)
 
     @property
@@ -123,6 +121,7 @@ class Generic(FrontEnd):
             window=round(_WINDOW * tuning.sample_rate_hz / self.sample_rate_hz),
             longest=_longest(tuning),
             gapless=self.gapless,
+            shortest=SHORTEST,
         )
 
     def measure(self, cuts: np.ndarray, tuning: Tuning) -> Bursts:
@@ -131,64 +130,47 @@ class Generic(FrontEnd):
     def _measure(
         self, cuts: list[np.ndarray], tuning: Tuning, shortest_carrier_s: float = 0.0
     ) -> Bursts:
-        count = len(cuts)
+        count, mode = len(cuts), text_column(len(cuts))
+        variance = np.full((len(self.features), count), np.nan)
         bursts = replace(
             self.unusable(count, "holds only noise, a spur or DC"),
             length=np.array([len(cut) for cut in cuts], np.int64),
-            mode=text_column(count),
-            variance={feature.name: np.full(count, np.nan) for feature in self.features},
-            details={"modulation": text_column(count), "channel_hz": np.full(count, np.nan)},
+            mode=mode,
+            variance={each.name: row for each, row in zip(self.features, variance, strict=True)},
+            details={"modulation": mode, "channel_hz": np.full(count, np.nan)},
         )
         for row, cut in enumerate(cuts):
             if len(cut) < SHORTEST:
                 bursts.skipped[row] = f"shorter than {SHORTEST} samples"
-            elif (burst := locate(cut, tuning.sample_rate_hz)) and (
-                fit := self._fit(burst, tuning, shortest_carrier_s)
-            ):
-                self._fill_row(bursts, row, burst, fit, tuning)
+                continue
+            burst = locate(cut, tuning.sample_rate_hz)
+            fit = burst and fit_modulation(burst, partial(self._fit_ofdm, tuning))
+            is_brief = len(cut) < shortest_carrier_s * tuning.sample_rate_hz
+            if burst and fit and not (is_brief and fit.mode == "carrier"):
+                mode[row] = fit.mode
+                bursts.features[row], variance[:, row] = self._fill_row(
+                    bursts, row, burst, fit, tuning
+                )
         return bursts
 
-    def _fit(self, burst: Located, tuning: Tuning, shortest_carrier_s: float) -> Fit | None:
-        """The first model of a modulation that fits; None for noise."""
-        unbroken = _is_unbroken(burst)
-        if not unbroken and (fit := fit_ook(burst)):
-            return fit
-        start, stop = burst.longest_stretch()
-        if stop - start < SHORTEST // 2:
-            return None
-        band = tune_in(burst, start, stop)
-        noisy = swings_like_noise(band)
-        fit = (None if noisy else fit_fsk(band)) or (fit_ook(burst) if unbroken else None)
-        if not fit and noisy and self.repeat_s:
-            channel_hz = self._channel_hz(band.centre_hz, tuning) - (tuning.frequency_hz or 0)
-            fit = fit_ofdm(band, self.repeat_s, channel_hz)
-        elif not fit and not noisy:
-            fit = fit_plain_carrier(band) or fit_psk(band) or _fit_band(band)
-        if fit and fit.mode == "carrier":
-            duration_s = (stop - start) / burst.rate_hz
-            # One that never turns is a step in the receiver's DC.
-            if duration_s < shortest_carrier_s or abs(fit.carrier_hz.value) * duration_s < 0.25:
-                return None
-        return fit and replace(
-            fit, onsets=np.array([start - 0.5]) if fit.onsets is None else fit.onsets
-        )
+    def _fit_ofdm(self, tuning: Tuning, band: Baseband) -> Fit | None:
+        channel_hz = self._channel_hz(band.centre_hz, tuning) - (tuning.frequency_hz or 0)
+        return fit_ofdm(band, self.repeat_s, channel_hz) if self.repeat_s else None
 
-    def _fill_row(self, bursts: Bursts, row: int, burst: Located, fit: Fit, tuning: Tuning) -> None:
+    def _fill_row(
+        self, bursts: Bursts, row: int, burst: Located, fit: Fit, tuning: Tuning
+    ) -> Iterator[tuple[float, ...]]:
+        """Fill in all but the features; give their values, and then their variances."""
         channel_hz = self._channel_hz(fit.carrier_hz.value, tuning)
         found = {CARRIER_OFFSET: self._offset(fit.carrier_hz, channel_hz, tuning), **fit.features}
         bursts.residual[row] = np.nan
-        if burst.clipped:
-            found = {name: found[name] for name in found if name not in _SPOILED_BY_CLIPPING}
-        elif start := turn_on.turn_on(burst, fit):
+        if start := turn_on.turn_on(burst, fit):
             found["turn_on_us"], bursts.residual[row] = start
-        for column, feature in enumerate(self.features):
-            value, variance = found.get(feature.name, (np.nan, np.nan))
-            bursts.features[row, column], bursts.variance[feature.name][row] = value, variance
-        noise = max(burst.noise or _noise_of_unbroken(burst), 1e-6)
-        bursts.noise[row], bursts.snr_db[row] = noise, 10 * np.log10(max(1 / noise - 1, 0.1))
+        noise = max(burst.noise or tune_in(burst, 0, _WINDOW).density, 1e-6)
+        bursts.noise[row], bursts.snr_db[row] = noise, 10 * math.log10(max(1 / noise - 1, 0.1))
         bursts.level_db[row], bursts.skipped[row] = burst.level_db, None
-        bursts.modes[row] = bursts.details["modulation"][row] = fit.mode
         bursts.details["channel_hz"][row] = channel_hz or np.nan
+        return zip(*(found.get(each.name, _NOT_MEASURED) for each in self.features), strict=True)
 
     def _cuts_in(self, iq: np.ndarray, tuning: Tuning) -> Iterator[np.ndarray]:
         if self.is_cut(iq, tuning):
@@ -221,26 +203,6 @@ class Generic(FrontEnd):
 def _longest(tuning: Tuning) -> int:
     """A transmission is parted after about two seconds, or four million samples."""
     return scale_of(tuning.sample_rate_hz) << 19
-
-
-def _is_unbroken(burst: Located) -> bool:
-    """Whether the power never falls to the noise between the burst's ends, as that of OOK does."""
-    on = np.flatnonzero(burst.on)
-    low = quantile(burst.power[on[0] : on[-1] + 1 : 1 + len(on) // 512], 0.1)
-    return low > min(max(3 * (burst.noise or 0), 0.03), 0.3)
-
-
-def _noise_of_unbroken(burst: Located) -> float:
-    return tune_in(burst, 0, 4096).density
-
-
-def _fit_band(band: Baseband) -> Fit | None:
-    """With no model of the modulation, the middle of the band stands for the carrier."""
-    # Without a model, only a clear or a long message is told from a scrap of interference.
-    if band.bandwidth * len(band.iq) < (50 if band.density < 0.1 else 500):
-        return None
-    error_hz = band.rate_hz * (band.bandwidth / len(band.iq)) ** 0.5
-    return Fit("other", Estimate(band.centre_hz, error_hz**2))
 
 
 def _survey(bands: list[Baseband], tuning: Tuning) -> dict[str, Any]:

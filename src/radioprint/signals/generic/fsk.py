@@ -33,8 +33,11 @@ def _phase(burst: Baseband) -> np.ndarray:
     """Unwrapped about the mean frequency, since clipping's harmonics mislead the band's middle."""
     products = burst.iq[1:] * burst.iq[:-1].conj()
     total = products.sum()
-    # Tones that lie half the rate apart have no mean to speak of.
-    turn = np.angle(total) if abs(total) > 0.35 * np.vdot(burst.iq, burst.iq).real else 0.0
+    turn, size = np.angle(total), abs(total) / np.vdot(burst.iq, burst.iq).real
+    # Tones that lie half the rate apart or more have no mean, or one on the far side.
+    centre = 2 * np.pi * burst.centre_hz / burst.rate_hz
+    if size < 0.2 or (size < 0.5 and np.cos(centre + turn) < -0.6):
+        turn = -centre
     phase = np.zeros(len(burst.iq))
     np.cumsum(
         np.angle(products * np.complex64(np.exp(-1j * turn))) + turn, out=phase[1:], dtype=float

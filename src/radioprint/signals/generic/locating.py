@@ -1,5 +1,6 @@
 """Finding the burst in a cut, without the receiver's DC and without stray loud samples."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,9 @@ from radioprint.dsp import power_of
 from radioprint.dsp.energy import (
     FRAME,
     frame_power,
+    frames_of,
     is_signal,
+    quantile,
     receiver_dc,
     runs,
     step_up,
@@ -16,6 +19,7 @@ from radioprint.dsp.energy import (
 from radioprint.signals.pipeline.screening import clipped_share
 
 SHORTEST = 4 * FRAME
+_SPIKE = 8  # a frame of so many times the burst's power is not the burst's
 
 
 @dataclass(frozen=True)
@@ -25,14 +29,14 @@ class Located:
     iq: np.ndarray
     """The whole cut, without DC, and at unit power while the burst is on."""
     rate_hz: float
-    power: np.ndarray
-    """Of each frame."""
     on: np.ndarray
     """Which frames hold the burst."""
     noise: float | None
     """The power between pulses and beside the burst; None if it fills the cut."""
     level_db: float
     clipped: bool
+    unbroken: bool
+    """Whether the power stays up from its first loud frame to its last."""
 
     def longest_stretch(self) -> tuple[int, int]:
         """The first and past the last sample of the longest part that has no real pause."""
@@ -51,41 +55,46 @@ def locate(cut: np.ndarray, rate_hz: float) -> Located | None:
     if len(cut) < SHORTEST:
         return None
     iq = cut - receiver_dc(cut, _dc_at_ends(cut))
-    power = frame_power(iq)
-    ordered = np.sort(power)
-    # A burst lasts some frames, so the loudest few cannot set its level.
-    top = float(ordered[-1 - min(max(len(power) // 64, 3), 8)])
-    loud = ordered[np.searchsorted(ordered, top / 5) :]
-    level = float(loud[len(loud) // 2])
+    level, noise = _levels(power := frame_power(iq))
+    if noise is None:
+        iq = _without_evident_dc(cut)
+        level = _levels(power := frame_power(iq))[0]
     if level < 1e-30:
         return None
-    quiet = ordered[: np.searchsorted(ordered, level / 3.5)]
-    noise = None
-    if len(quiet) > max(1, len(power) // 200) and quiet[len(quiet) // 2] < level / 4.5:
-        noise = float(quiet[len(quiet) // 2]) / level
-    elif len(quiet) > len(power) // 8:
-        noise = 1 / 4
-    else:
-        iq = _without_evident_dc(cut)
-        power = frame_power(iq)
     iq *= np.float32(level**-0.5)
-    power = power / np.float32(level)
-    if (spikes := np.flatnonzero(power > 8)).size:
-        iq[: FRAME * len(power)].reshape(-1, FRAME)[spikes] = power[spikes] = 0
+    power /= np.float32(level)
+    if power.max() > _SPIKE:
+        frames_of(iq)[power > _SPIKE] = power[power > _SPIKE] = 0
     on = power > 0.25 + (noise or 0)
-    if np.count_nonzero(on) < 3 or (noise is None and not is_signal(iq[:8192], lenient=True)):
+    (loud,) = on.nonzero()
+    if len(loud) < 3 or (noise is None and not is_signal(iq[:8192], lenient=True)):
         return None
-    return Located(iq, rate_hz, power, on, noise, 10 * np.log10(level), clipped_share(cut) > 0.01)
+    clipped = clipped_share(frames_of(cut)[loud[:: 1 + len(loud) // 24]]) > 0.01
+    # On-off keying falls to the noise; one of FSK's tones may be weak, but not so weak.
+    low = quantile(power[loud[0] : loud[-1] + 1 : 1 + len(loud) // 512], 0.1)
+    unbroken = low > min(max(3 * (noise or 0), 0.03), 0.3)
+    return Located(iq, rate_hz, on, noise, 10 * math.log10(level), clipped, unbroken)
+
+
+def _levels(power: np.ndarray) -> tuple[float, float | None]:
+    """The burst's power, and the share of it that its pauses have, if it has any."""
+    ordered = np.sort(power)
+    # A burst lasts some frames, so the loudest few cannot set its level.
+    top = ordered[-1 - min(max(len(power) // 64, 3), 8)]
+    level = float(ordered[(ordered.searchsorted(top / 5) + len(power)) // 2])
+    quiet = int(ordered.searchsorted(level / 3.5))
+    if quiet > max(1, len(power) // 200) and ordered[quiet // 2] < level / 4.5:
+        return level, float(ordered[quiet // 2]) / level
+    return level, 1 / 4 if quiet > len(power) // 8 else None
 
 
 def _dc_at_ends(cut: np.ndarray) -> complex | None:
     """The DC, if both ends are quiet. Nothing else tells it from a carrier at 0 Hz."""
     ends = np.concatenate([cut[:8], cut[-8:]])
-    mean = ends.sum() / 16
+    mean = complex(ends.sum()) / 16
     ends, some = ends - mean, cut[:: 1 + len(cut) // 256] - mean
-    return (
-        mean if np.vdot(ends, ends).real / 16 < 0.2 * np.vdot(some, some).real / len(some) else None
-    )
+    is_quiet = np.vdot(ends, ends).real / 16 < 0.2 * np.vdot(some, some).real / len(some)
+    return mean if is_quiet else None
 
 
 def _without_evident_dc(cut: np.ndarray) -> np.ndarray:

@@ -110,6 +110,9 @@ def _constellation(burst: Baseband, locked: np.ndarray, order: int) -> dict[str,
     rate, first = _symbol_clock(locked, burst.bandwidth)
     if rate * len(locked) < 8 * _NEIGHBOURS:
         return {}
+    symbol = Estimate(np.log(1e6 / (rate * burst.rate_hz)), (0.1 / (rate * len(locked))) ** 2)
+    if burst.clipped:
+        return {"log_symbol_us": symbol}
     heard = sample_at(locked, np.arange(first, len(locked) - 1, 1 / rate))
     # Raised to the order, a square constellation on the axes and its pilot share one phase.
     symbols = np.exp(2j * np.pi / order * np.rint(np.angle(heard) * order / (2 * np.pi)))
@@ -122,7 +125,7 @@ def _constellation(burst: Baseband, locked: np.ndarray, order: int) -> dict[str,
     variance = np.var(heard - fitted @ terms) / (2 * len(own))
     percent = 100 / max(abs(fitted[_NEIGHBOURS]), 0.1)
     return {
-        "log_symbol_us": Estimate(np.log(1e6 / (rate * burst.rate_hz)), (0.1 / len(own)) ** 2),
+        "log_symbol_us": symbol,
         "leak_percent": Estimate(abs(fitted[-1]), variance).scaled(percent),
         # A constellation on one axis is its own image.
         **(

@@ -1,5 +1,6 @@
 """The timing of a two-level signal, from the moments at which it changes level."""
 
+from bisect import bisect, bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,27 +28,32 @@ def crossings(values: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray
     Noise that wavers within `margin` of zero makes no further edges.
     """
     high = values > 0
-    before = np.flatnonzero(high[1:] != high[:-1])
+    (before,) = (high[1:] != high[:-1]).nonzero()
     if not len(before):
         return np.empty(0), np.empty(0, bool)
-    times = before + values[before] / (values[before] - values[before + 1])
-    opens = np.ones(len(before) + 1, bool)
-    opens[1:-1] = np.maximum.reduceat(np.abs(values), before + 1)[:-1] > margin
-    bounds = np.flatnonzero(opens)
+    after = before + 1
+    times, rising = before + values[before] / (values[before] - values[after]), high[after]
+    clear = np.logical_or.reduceat(np.abs(values) > margin, after)[:-1]
+    if clear.all():
+        return times, rising
+    (bounds,) = np.concatenate([[True], clear, [True]]).nonzero()
     firsts, counts = bounds[:-1], bounds[1:] - bounds[:-1]
     crossed = counts % 2 == 1
-    return (np.add.reduceat(times, firsts) / counts)[crossed], high[before[firsts] + 1][crossed]
+    return (np.add.reduceat(times, firsts) / counts)[crossed], rising[firsts][crossed]
 
 
 def shortest_kind(widths: np.ndarray) -> np.ndarray:
     """The widths of the shortest kind that is no accident. Any message has some of those."""
-    ordered = np.sort(widths)
-    ends = ordered.searchsorted(_ALIKE * ordered + 0.5)
-    first = int((ends - np.arange(len(ordered)) >= max(2, len(ordered) / 16)).argmax())
+    ordered, enough = sorted(widths.tolist()), max(2, len(widths) / 16)
+
+    def end(first: int) -> int:
+        return bisect(ordered, _ALIKE * ordered[first] + 0.5)
+
+    first = next((each for each in range(len(ordered)) if end(each) - each >= enough), 0)
     for _ in range(2):  # from the low tail of the kind to its middle
-        middle = (first + ends[first]) // 2
-        first = ordered.searchsorted(ordered[middle] / _ALIKE**0.5)
-    return ordered[ordered.searchsorted(ordered[middle] / _ALIKE - 0.5) : ends[middle]]
+        middle = (first + end(first)) // 2
+        first = bisect_left(ordered, ordered[middle] / _ALIKE**0.5)
+    return np.array(ordered[bisect_left(ordered, ordered[middle] / _ALIKE - 0.5) : end(middle)])
 
 
 def mean_of(first: Estimate, second: Estimate) -> Estimate:

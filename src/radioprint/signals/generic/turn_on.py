@@ -12,9 +12,9 @@ _MOST_ONSETS = 32
 def turn_on(burst: Located, fit: Fit) -> tuple[Estimate, np.ndarray] | None:
     """The mean rise from 10% to 90% in microseconds, and the mean envelope at `POINTS` moments.
 
-    None if noise or the end of the cut hides them.
+    None if clipping, noise or the end of the cut hides them.
     """
-    if fit.onsets is None or not fit.symbol_s:
+    if burst.clipped or fit.onsets is None or not fit.symbol_s:
         return None
     reach = (0.4 if len(fit.onsets) > 1 else 1.5) * fit.symbol_s * burst.rate_hz
     onsets = fit.onsets

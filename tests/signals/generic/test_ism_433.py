@@ -1,0 +1,65 @@
+"""Real sensors and remotes, as rtl_433 saved them."""
+
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from radioprint.signals import Bursts, Reading
+from radioprint.signals.generic import Generic
+
+READING = Reading.of(rate="250k", frequency="433.92M", dtype="cu8")
+
+
+@pytest.fixture(scope="module")
+def found(real_data):
+    """The bursts of each file."""
+    front_end = Generic(250e3, 433.92e6)
+    return {
+        file: Bursts.join(list(READING.bursts(READING.recordings(file), front_end)))
+        for file in sorted((real_data / "ism-433").rglob("*.data"))
+    }
+
+
+def of_folder(found, name):
+    return Bursts.join([bursts for file, bursts in found.items() if file.parent.name == name])
+
+
+@pytest.mark.skipif(not shutil.which("rtl_433"), reason="rtl_433 is not installed")
+def test_the_bursts_are_the_packages_that_rtl_433_finds(found):
+    equal = []
+    for file, bursts in found.items():
+        command = ["rtl_433", "-c", "0", "-R", "0", "-A", "-r", f"cu8:{file}"]
+        said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        widths_ms = map(float, re.findall(r"Total count: +\d+, +width: +([\d.]+) ms", said))
+        widths_ms = [width for width in widths_ms if width > 1]  # a lone pulse is no burst
+        assert bursts.length.sum() / 250 > 0.7 * sum(widths_ms), file
+        equal.append(len(bursts) == len(widths_ms))
+    assert np.mean(equal) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("folder", "mode", "symbol_us"),
+    [
+        # The timing that rtl_433's decoders give for each protocol.
+        ("tfa-thermometer", "ook", 1220),
+        ("pool-thermometer", "ook", 1220),
+        ("same-model", "ook", 488),
+        ("ambient-weather", "ook", 488),
+        ("danfoss", "fsk", 100),
+        ("energy-meter", "fsk", 50),
+    ],
+)
+def test_every_burst_of_a_protocol_has_its_modulation_and_timing(found, folder, mode, symbol_us):
+    bursts = of_folder(found, folder)
+    assert set(bursts.mode) == {mode}
+    assert np.exp(bursts.features[:, 1]) == pytest.approx([symbol_us] * len(bursts), rel=0.005)
+
+
+def test_the_switch_that_is_pressed_does_not_move_a_remotes_features(found):
+    bursts = of_folder(found, "socket-remote")
+    own = bursts[bursts.length < 250 * 100]  # the longer ones are a neighbour's thermometer
+    assert len(own) > 70
+    assert np.ptp(own.features[:, 0]) < 1500 and own.features[:, 1].std() < 0.004
