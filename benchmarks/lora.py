@@ -1,42 +1,103 @@
-"""The LoRa front end: packets found and offset error by SNR, and steadiness on real boards."""
+"""The LoRa front end: decoding and errors by SNR, speed, and steadiness on real boards."""
 
 import argparse
-import time
+import os
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from math import ceil
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import print_table
+from benchmarks.common import command_seconds, print_table, temporary_gallery
+from radioprint.dsp import mix_down, resample
 from radioprint.recordings import read
-from radioprint.signals import Bursts, choose_front_end, read_bursts
+from radioprint.signals import Bursts, Tuning, choose_front_end, read_bursts, scan
 from radioprint.signals.lora import LoRa
 from radioprint.simulate import Fleet
+from radioprint.simulate.impairments import white_noise
 from radioprint.simulate.lora import LoRaTransmitter
 
 RATE_HZ = 1e6
-DEVICES, PACKETS_EACH = 10, 10
-SNRS_DB = {7: (20, 0, -4, -6, -8), 9: (0, -10, -12, -14)}
+DEVICES, PACKETS_EACH = 10, 20
+SNRS_DB = {7: (20, 4, -4, -6, -8), 9: (-12,)}
+CHANNELS_HZ = 867.1e6 + 200e3 * np.arange(8)
+SITE = Tuning(2e6, 867.8e6)
+LOOP_S, SECONDS_AN_SF = 10, 3
 
 
-def search_row(sf: int, snr_db: float) -> list[object]:
-    """Search a simulated recording whose SNR, within the channel, is `snr_db`."""
-    model = LoRaTransmitter(sample_rate_hz=RATE_HZ, sf=sf)
-    wideband_db = snr_db - 10 * np.log10(RATE_HZ / model.bandwidth_hz)
+def accuracy_row(sf: int, snr_db: float) -> list[object]:
+    """Search simulated air whose SNR, within the channel, is `snr_db`."""
+    model = LoRaTransmitter(sample_rate_hz=RATE_HZ / 2, sf=sf, delay_spread_s=0)
+    wideband_db = snr_db - 10 * np.log10(model.sample_rate_hz / model.bandwidth_hz)
     fleet = Fleet(replace(model, snr_db=(wideband_db, wideband_db)), drift=0)
-    air = fleet.air(range(DEVICES), day=0, count=PACKETS_EACH, duty=0.5)
-    true_hz = {
-        fleet.name(device): fleet.flaws(device)["cfo_ppm"] * 1e-6 * model.frequency_hz
-        for device in range(DEVICES)
-    }
-    lora = LoRa(RATE_HZ, model.frequency_hz, sf=sf)
-    began = time.process_time()
-    found = Bursts.join([lora.unusable(0), *read_bursts([replace(air, annotations=())], lora)])
-    speed = air.samples.shape[0] / RATE_HZ / (time.process_time() - began)
-    sent = np.searchsorted([each.start for each in air.annotations], found.start + found.length) - 1
-    errors_hz = found.features[:, 0] - [true_hz[air.annotations[each].label] for each in sent]
-    return [sf, snr_db, len(set(sent)), f"{np.median(np.abs(errors_hz)):.1f}", f"{speed:.0f}x"]
+    lora, tuning = LoRa(model.sample_rate_hz, model.frequency_hz, sf), Tuning(model.sample_rate_hz)
+    read_ones = []
+    for device in range(DEVICES):
+        found = scan(fleet.air([device], 0, PACKETS_EACH, duty=0.8).samples, lora, tuning)
+        found.features[:, 0] -= fleet.flaws(device)["cfo_ppm"] * 1e-6 * model.frequency_hz
+        read_ones.append(found[found.claimed == model.dev_addr(fleet.address(device))])
+    found = Bursts.join(read_ones)
+    cfo_hz, *_, mismatch_ppm = np.sqrt(np.mean(found.features**2, axis=0))
+    stated_ppm = np.sqrt(found.variance["clock_mismatch_ppm"].mean())
+    return [sf, snr_db, len(found), f"{cfo_hz:.2f}", f"{mismatch_ppm:.2f}", f"{stated_ppm:.2f}"]
+
+
+def back_to_back() -> tuple[np.ndarray, int]:
+    """SF7 packets on one channel, and their number."""
+    fleet = Fleet(LoRaTransmitter(sample_rate_hz=RATE_HZ, snr_db=(5, 15)))
+    return fleet.air(range(DEVICES), 2, 5, duty=0.99).samples, 5 * DEVICES
+
+
+def eight_channels() -> tuple[np.ndarray, int]:
+    """Channels that are each busy a quarter of the time, at SF7 to SF12 and 4 to 22 dB."""
+    rng, rate_hz = np.random.default_rng(0), SITE.sample_rate_hz
+    queues: list[list[np.ndarray]] = [[] for _ in CHANNELS_HZ]
+    for sf in range(12, 6, -1):
+        airtime_s = 0.0
+        while airtime_s < SECONDS_AN_SF:
+            number = int(np.argmin([sum(map(len, queue)) for queue in queues]))
+            model = LoRaTransmitter(frequency_hz=CHANNELS_HZ[number], sf=sf, snr_db=(50, 50))
+            sent = Fleet(model).bursts(int(rng.integers(DEVICES)), 2, 1).samples[0]
+            airtime_s += len(sent) / model.sample_rate_hz
+            sent = resample(sent / sent.std(), model.sample_rate_hz, rate_hz)
+            sent *= 10 ** (rng.uniform(4, 22) / 20) * (model.bandwidth_hz / rate_hz) ** 0.5
+            queues[number].append(mix_down(sent, SITE.frequency_hz - model.frequency_hz, rate_hz))
+    air = white_noise((int(LOOP_S * rate_hz),), rng)
+    for queue in queues:
+        gaps = rng.dirichlet(np.ones(len(queue) + 1)) * (len(air) - sum(map(len, queue)))
+        position = 0
+        for gap, index in zip(gaps, rng.permutation(len(queue)), strict=False):
+            position += int(gap) + len(queue[index])
+            air[position - len(queue[index]) : position] += queue[index]
+    return air, sum(map(len, queues))
+
+
+def speed_rows(seconds: float) -> Iterator[list[object]]:
+    """Whole processes on 8-bit samples, start-up included."""
+    fleet = Fleet(LoRaTransmitter())
+    with temporary_gallery() as gallery, tempfile.TemporaryDirectory() as folder:
+        gallery.enroll(fleet.captures(range(DEVICES), range(2), 16), signal="lora")
+        path = Path(folder, "air.cs8")
+        for command, scene, tuning in [
+            ("identify", back_to_back, Tuning(RATE_HZ, fleet.transmitter.frequency_hz)),
+            ("watch", eight_channels, SITE),
+        ]:
+            air, sent = scene()
+            read_ones = scan(air, LoRa(RATE_HZ, tuning.frequency_hz), tuning).claimed.astype(bool)
+            loops = ceil(seconds * tuning.sample_rate_hz / len(air))
+            values = air.view(np.float32)
+            path.write_bytes(
+                np.rint(values * (127 / abs(values).max())).astype("i1").data.tobytes() * loops
+            )
+            source = ["-", "--dtype", "cs8"] if command == "watch" else [path]
+            options = ["--rate", tuning.sample_rate_hz, "--frequency", tuning.frequency_hz]
+            before_s = sum(os.times()[2:4])
+            wall_s = command_seconds(command, gallery.path, *source, *options, stdin=path)
+            cpu_s, air_s = sum(os.times()[2:4]) - before_s, loops * len(air) / tuning.sample_rate_hz
+            speeds = [f"{air_s / each:.1f}" for each in (wall_s, cpu_s)]
+            yield [command, scene.__name__, f"{read_ones.sum()} of {sent}", *speeds]
 
 
 def board_rows(folder: Path) -> Iterator[list[object]]:
@@ -53,13 +114,19 @@ def board_rows(folder: Path) -> Iterator[list[object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("boards", nargs="?", type=Path, help="one sub-folder of bursts a board")
-    boards = parser.parse_args().boards
-    found = f"Found of {DEVICES * PACKETS_EACH}"
-    print_table(
-        ("SF", "SNR, dB", found, "Median offset error, Hz", "Real time"),
-        (search_row(sf, snr_db) for sf, snrs_db in SNRS_DB.items() for snr_db in snrs_db),
-    )
-    if boards:
+    parser.add_argument("--only", choices=["accuracy", "speed"])
+    parser.add_argument("--seconds", type=float, default=60, help="of air for each speed")
+    options = parser.parse_args()
+    if options.only != "speed":
+        read_of = f"Senders read, of {DEVICES * PACKETS_EACH}"
+        print_table(
+            ("SF", "SNR, dB", read_of, "Offset error, Hz", "Clock error, ppm", "As stated, ppm"),
+            (accuracy_row(sf, snr_db) for sf, snrs_db in SNRS_DB.items() for snr_db in snrs_db),
+        )
+    if options.only != "accuracy":
+        header = ("Command", "Simulated air", "Senders read", "Times real time", "By CPU time")
+        print_table(header, speed_rows(options.seconds))
+    if boards := options.boards:
         header = ("Board", "Offset, Hz", "Burst to burst, Hz", "First to last tenth, Hz")
         print_table(header, board_rows(boards))
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from radioprint.dsp import fast_length, mix_down, phasor, power_of, rate_ratio, resample
+from radioprint.dsp import fast_length, mix_down, phasor, rate_ratio, resample
 from radioprint.signals.lora.chirp import Chirp, centred
 
 # The channel filter, in bandwidths from the centre. A gentle slope keeps the chirps from ringing.
@@ -81,8 +81,8 @@ class Band:
         size = fast_length(ceil(_BINS_A_CHANNEL * self.samples_a_chip))
         width = round(size / self.samples_a_chip)
         frames = cuts[:, : cuts.shape[1] // size * size].reshape(len(cuts), -1, size)
-        power = power_of(np.fft.fft(frames, norm="forward")).sum(axis=1, dtype=float)
-        magnitude = np.sqrt(power)  # or one strong spur would decide
+        spectra = np.abs(np.fft.fft(frames, norm="forward"))
+        magnitude = np.sqrt(np.einsum("rfb,rfb->rb", spectra, spectra))  # lest a spur decide
         bin_hz = self.rate_hz / size
         bins_hz, allowed = centred(np.arange(size), size) * bin_hz, np.ones(size, bool)
         middle_hz = centred(bins_hz + (width + 1) / 2 * bin_hz, self.rate_hz)

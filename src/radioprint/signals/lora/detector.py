@@ -6,13 +6,14 @@ tones stay put from window to window. So a look at every fifth symbol misses non
 between are looked at only where it shows a tone.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 from math import ceil, log
 
 import numpy as np
 
 from radioprint.dsp import fast_length, phasor
-from radioprint.signals.lora.chirp import Chirp, centred
+from radioprint.signals.lora.chirp import Chirp, centred, pick
 from radioprint.signals.lora.tape import Tape
 
 _STRIDE = 5
@@ -25,11 +26,15 @@ _THRESHOLD = 6.5
 """How far the two tones together must stand over the noise in the symbols on either side."""
 _LASTING = 0.3
 """And what share of the first look's strength they must keep."""
-_LEAST_WINDOWS = 3
+_LEAST_WINDOWS = 4
+_PLAIN = 30
+"""A preamble of this strength misses no window, so all five are asked of it."""
 _NOISE_BINS = 32
 """The level is that of a block of so many bins together with its louder neighbour."""
+_SLIPPING_SF = 10
+"""From here up, an error of the clock moves the tones from window to window."""
 _SAME_TONE_BINS = 3
-_SAMPLES_IN_CACHE = 1 << 15
+_SAMPLES_IN_CACHE = 1 << 17
 
 
 @dataclass
@@ -49,12 +54,13 @@ class Detector:
 
     def __init__(self, chirp: Chirp, rate_hz: float, keen: bool) -> None:
         self.symbol = chirp.symbol_samples(rate_hz)
-        self.sightings: list[Sighting] = []
+        self._sightings: list[Sighting] = []
         self._chirps = [Chirp(chirp.sf, chirp.bandwidth_hz, each) for each in (False, True)]
         self._stride, self._looked = _KEEN_STRIDE if keen else _STRIDE, 0
         self._size = 2 * _NOISE_BINS * fast_length(ceil(int(self.symbol) / (2 * _NOISE_BINS)))
         self._bin_hz = rate_hz / self._size
         self._apart = round(chirp.bandwidth_hz / self._bin_hz)
+        self._slips = np.array([-1, 0, 1] if chirp.sf >= _SLIPPING_SF else [0])
         samples = np.arange(self._size)
         chips = (samples - self.symbol / 2) * chirp.bandwidth_hz / rate_hz
         falling = phasor(-(chips**2) / (2 * chirp.chips)) * (samples < int(self.symbol))
@@ -71,10 +77,19 @@ class Detector:
         found = [self._tones(tape, looks[at : at + batch]) for at in range(0, len(looks), batch)]
         look, inverted, lower, peak, strength = map(np.concatenate, zip(*found, strict=True))
         earliest, latest = self._extents(tape, look, inverted, lower, strength)
-        for each in np.flatnonzero(latest - earliest + 1 >= _LEAST_WINDOWS):
+        for each in np.flatnonzero(latest - earliest + 1 >= _LEAST_WINDOWS + (strength > _PLAIN)):
             first, stop = int(earliest[each] * self.symbol), int((latest[each] + 1) * self.symbol)
             chirp, frequency_hz = self._chirps[inverted[each]], peak[each] * self._bin_hz
             self._note(Sighting(chirp, frequency_hz, strength[each], first, stop))
+
+    def take(self, stop: float) -> dict[Chirp, list[Sighting]]:
+        """Hand over the sightings that had ended by sample `stop`."""
+        taken = defaultdict(list)
+        for each in self._sightings:
+            if each.stop <= stop:
+                taken[each.chirp].append(each)
+        self._sightings = [each for each in self._sightings if each.stop > stop]
+        return taken
 
     def _tones(self, tape: Tape, looks: np.ndarray) -> tuple[np.ndarray, ...]:
         """Each pair's window, direction, lower bin, stronger bin and strength."""
@@ -97,7 +112,7 @@ class Detector:
         strength: np.ndarray,
     ) -> np.ndarray:
         """The first and the last window in which each pair goes on, as far as the next look."""
-        ends = np.stack([look, look])
+        ends, bins = np.stack([look, look]), np.stack([lower, lower])
         side, pair = np.nonzero(np.ones(ends.shape))
         least = np.maximum(_LASTING * strength, _THRESHOLD)
         for _ in range(_STRIDE - 1):
@@ -106,14 +121,17 @@ class Detector:
             further = ends[side, pair] + 2 * side - 1
             wanted, row = np.unique(2 * further + inverted[pair], return_inverse=True)
             windows = self._windows(tape, wanted // 2) * self._references[wanted % 2]
-            loud = self._paired(self._over_noise(windows))[row, lower[pair]] > least[pair]
+            near = (bins[side, pair, None] + self._slips) % self._size
+            pairs = self._paired(self._over_noise(windows))[row[:, None], near]
+            bins[side, pair] = pick(near, pairs.argmax(axis=1))
+            loud = pairs.max(axis=1) > least[pair]
             side, pair = side[loud], pair[loud]
             ends[side, pair] = further[loud]
         return ends
 
     def _windows(self, tape: Tape, numbers: np.ndarray) -> np.ndarray:
         windows = tape.cuts((numbers * self.symbol).astype(int), self._size)
-        windows -= windows.mean(axis=1, keepdims=True)
+        windows -= windows.sum(axis=1, keepdims=True) / self._size
         return windows
 
     @staticmethod
@@ -134,7 +152,7 @@ class Detector:
         return np.add(pairs, tones, out=pairs)
 
     def _note(self, new: Sighting) -> None:
-        for old in reversed(self.sightings):
+        for old in reversed(self._sightings):
             if new.first - old.stop > 4 * _STRIDE * self.symbol:
                 break
             apart_hz = abs(old.frequency_hz - new.frequency_hz)
@@ -145,4 +163,4 @@ class Detector:
                     old.frequency_hz, old.strength = new.frequency_hz, new.strength
                 old.first, old.stop = min(old.first, new.first), max(old.stop, new.stop)
                 return
-        self.sightings.append(new)
+        self._sightings.append(new)

@@ -1,7 +1,9 @@
 """Finding the packets of a continuous source, and seeing each through to its end."""
 
-from collections import defaultdict, deque
+import os
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
@@ -51,29 +53,26 @@ class PacketFinder:
 
     def __init__(self, band: Band, usual_sf: int) -> None:
         self.block = int(_BLOCK_S * band.rate_hz)
-        self._band = band
-        self._detectors = [
-            Detector(Chirp(sf, band.chip_rate_hz), band.rate_hz, sf == usual_sf)
-            for sf in SPREADING_FACTORS
-        ]
-        self._wait = int(_BUSY_WAIT_S * band.rate_hz)
-        longest_cut = (_CUT_BEFORE + _CUT_AFTER + 1) * self._detectors[-1].symbol
+        self._rate_hz, self._wait = band.rate_hz, int(_BUSY_WAIT_S * band.rate_hz)
+        chirps = [Chirp(sf, band.chip_rate_hz) for sf in SPREADING_FACTORS]
+        longest_cut = (_CUT_BEFORE + _CUT_AFTER + 1) * chirps[-1].symbol_samples(band.rate_hz)
         self._tape = Tape(int(longest_cut) + self._wait + self.block)
-        self._open: dict[Chirp, _Open] = {}
+        self._lanes = [_Lane(self._tape, band, each, each.sf == usual_sf) for each in chirps]
         self._worked = 0
-        self._latest_starts = deque([-np.inf] * _BUSY_PACKETS, _BUSY_PACKETS)
+        self._latest_ends = deque([-np.inf] * _BUSY_PACKETS, _BUSY_PACKETS)
 
     def advance(self, iq: np.ndarray, last: bool) -> list[Found]:
         """Take the source's next `block`, and return packets that have ended."""
         self._tape.append(iq)
-        if not last and self._is_busy() and self._tape.stop - self._worked < self._wait:
+        waited = self._tape.stop - self._worked >= self._wait
+        if not last and not waited and self._is_busy():
             return []
         self._worked = self._tape.stop
-        for detector in self._detectors:
-            detector.look(self._tape)
-            self._admit_ripe(detector, last)
-        ended = [self._follow(chirp, last) for chirp in list(self._open)]
-        return [each for each in ended if each]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            lanes = (pool.map if waited else map)(partial(_Lane.advance, last=last), self._lanes)
+            ended = [found for lane in lanes for found in lane]
+        self._latest_ends.extend(self._tape.stop for found in ended for _ in range(len(found)))
+        return ended
 
     def through(self, iq: np.ndarray) -> Iterator[Found]:
         """`advance` through a source that is all at hand."""
@@ -81,22 +80,33 @@ class PacketFinder:
             yield from self.advance(iq[first : first + self.block], first + self.block >= len(iq))
 
     def _is_busy(self) -> bool:
-        crowded = sum(map(len, self._open.values())) > 1
-        return crowded or self._tape.stop - self._latest_starts[0] < self._band.rate_hz
+        crowded = sum(lane.packets for lane in self._lanes) > 1
+        return crowded or self._tape.stop - self._latest_ends[0] < self._rate_hz
 
-    def _admit_ripe(self, detector: Detector, last: bool) -> None:
-        ripe_by = np.inf if last else self._tape.stop - _CUT_AFTER * detector.symbol
-        ripe = defaultdict(list)
-        for sighting in detector.sightings:
-            if sighting.stop <= ripe_by:
-                ripe[sighting.chirp].append(sighting)
-        detector.sightings = [each for each in detector.sightings if each.stop > ripe_by]
-        for chirp, sightings in ripe.items():
+
+class _Lane:
+    """The packets of one spreading factor. Lanes share only the tape, so they can run at once."""
+
+    def __init__(self, tape: Tape, band: Band, chirp: Chirp, keen: bool) -> None:
+        self._tape, self._band, self._chips = tape, band, chirp.chips
+        self._detector = Detector(chirp, band.rate_hz, keen)
+        self._open: dict[Chirp, _Open] = {}
+
+    @property
+    def packets(self) -> int:
+        """How many are on the air."""
+        return sum(map(len, self._open.values()))
+
+    def advance(self, last: bool) -> list[Found]:
+        """Work through what is new on the tape."""
+        self._detector.look(self._tape)
+        ripe_by = np.inf if last else self._tape.stop - _CUT_AFTER * self._detector.symbol
+        for chirp, sightings in self._detector.take(ripe_by).items():
             if new := self._locked(chirp, sightings):
-                self._latest_starts.extend(new.start.tolist())
                 self._open[chirp] = _Open.join([self._open.get(chirp, new[:0]), new])
-        if ripe:
-            self._drop_ghosts([each for each in self._open if each.sf == chirp.sf])
+        if self.packets > 1:
+            self._drop_ghosts()
+        return [found for chirp in list(self._open) if (found := self._follow(chirp, last))]
 
     def _locked(self, chirp: Chirp, sightings: list[Sighting]) -> _Open | None:
         symbol = chirp.symbol_samples(self._band.rate_hz)
@@ -114,15 +124,13 @@ class PacketFinder:
         start -= symbol * earlier * (earlier > 1)  # a long preamble; one window more may be noise
         return _Open(start[rows].clip(0), anchor[rows], Packets.begun(fit[rows], chirp))
 
-    def _drop_ghosts(self, chirps: list[Chirp]) -> None:
+    def _drop_ghosts(self) -> None:
         """Drop the receiver's images of packets, and the poorer of two sightings of one."""
-        tables = [self._open[each] for each in chirps]
-        if sum(map(len, tables)) < 2:
-            return
+        chirps, tables = zip(*self._open.items(), strict=True)
         fit = Fits.join([each.packets.fit for each in tables])
         anchor = np.concatenate([each.anchor for each in tables])
         apart = np.subtract.outer(anchor, anchor) / self._band.samples_a_chip
-        together = np.abs(apart + np.subtract.outer(fit.origin, fit.origin)) <= 2 * chirps[0].chips
+        together = np.abs(apart + np.subtract.outer(fit.origin, fit.origin)) <= 2 * self._chips
         apart_hz = np.abs(np.subtract.outer(fit.carrier_hz, fit.carrier_hz))
         rank = fit.merit.argsort().argsort()
         faint = fit.power[:, None] < _GHOST_POWER * fit.power

@@ -1,7 +1,6 @@
 """The recent samples of a continuous source."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 
 class Tape:
@@ -25,7 +24,9 @@ class Tape:
         """A row of `length` samples from each of `firsts` on, with zeros off either end."""
         held, firsts = self._buffer[: self.stop - self._origin], firsts - self._origin
         if firsts.min() >= 0 and firsts.max() + length <= len(held):
-            return sliding_window_view(held, length)[firsts]
+            return np.ndarray(
+                (len(held) - length + 1, length), held.dtype, held, strides=held.strides * 2
+            )[firsts]
         cuts = np.zeros((len(firsts), length), np.complex64)
         for cut, first in zip(cuts, firsts.tolist(), strict=True):
             part = held[max(first, 0) : max(first + length, 0)]
