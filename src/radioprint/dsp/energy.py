@@ -81,17 +81,21 @@ def step_up(power: np.ndarray, threshold: float) -> int:
     return lowest + 1 if excess[lowest] < 0 else 0
 
 
-def is_signal(rows: np.ndarray, *, lenient: bool = False) -> np.ndarray:
+def is_signal(
+    rows: np.ndarray, *, lenient: bool = False, tones: np.ndarray | bool = False
+) -> np.ndarray:
     """Which rows (..., n) of steady power are modulated signal, and not noise, spurs or DC.
 
     Signal has an even envelope or an uneven spectrum. A receiver's filter shapes its noise too, so
-    signal must leave a quarter of the band empty, or a tenth if `lenient`.
+    signal must leave a quarter of the band empty, or a tenth if `lenient`. Where `tones`, a clear
+    tone counts too.
     """
     length = rows.shape[-1]
     rows = rows - rows.sum(axis=-1, keepdims=True) / length
     power = power_of(rows)
     power /= power.sum(axis=-1, keepdims=True) / length + np.float32(1e-35)
-    even = np.vecdot(power, power) < length * min(1.6, 2 - 8 / length**0.5)  # noise gives 2
+    swing = np.vecdot(power, power) / length  # 1 for a tone, and 2 for noise
+    even = swing < min(1.6, 2 - 8 / length**0.5)
     spectrum = power_of(np.fft.fft(rows * _hann(length)))
     # A spur fills a few bins, and so leaves the middle bin of its band alone.
     width = min(16, length // 16)
@@ -100,12 +104,14 @@ def is_signal(rows: np.ndarray, *, lenient: bool = False) -> np.ndarray:
     broad = bands.sum(axis=-1) / bands.shape[-1]
     uneven = broad > 4 * bands[..., bands.shape[-1] // (12 if lenient else 4)]
     share = broad * length / (spectrum.sum(axis=-1) + np.float32(1e-35))  # 0.7 without lines
-    found = even & (share > 0.45) | uneven & (share > 0.01)
+    found = even & (share > 0.45) | uneven & (share > 0.01) | tones & (swing < 1.3)
     return found & ~_is_coarse(rows) if found.any() else found
 
 
-def find_pulses(iq: np.ndarray, chunk: int, *, gapless: bool = False) -> Pulses:
-    """Where DC-free `iq` holds signal.
+def find_pulses(
+    iq: np.ndarray, chunk: int, *, gapless: bool = False, recent_floor: float = np.inf
+) -> tuple[Pulses, float]:
+    """Where DC-free `iq` holds signal, and its lowest floor, for a later call's `recent_floor`.
 
     Power that stays up for two chunks is the floor (a spur, or a step in gain) unless it is
     modulated. `chunk` counts samples, and is a multiple of 1,024. `gapless` is `lenient`.
@@ -113,8 +119,8 @@ def find_pulses(iq: np.ndarray, chunk: int, *, gapless: bool = False) -> Pulses:
     single = frame_power(iq)
     power = (single[:-1] + single[1:]) * np.float32(0.5)
     if len(power) < 3:
-        return _NO_PULSES
-    threshold = _threshold(iq, power, chunk, gapless)
+        return _NO_PULSES, np.inf
+    threshold, floor = _threshold(iq, power, chunk, gapless, recent_floor)
     # Weak interference must neither lengthen a strong pulse nor join it to the next.
     beside = np.zeros_like(power)
     beside[2:] = power[:-2]
@@ -122,17 +128,19 @@ def find_pulses(iq: np.ndarray, chunk: int, *, gapless: bool = False) -> Pulses:
     on = power > np.maximum(threshold, beside / 30)
     start, stop = runs(on, bridged=2)
     if not len(start):
-        return _NO_PULSES
+        return _NO_PULSES, floor
     clear = np.logical_or.reduceat(power > _CLEAR * threshold, start)
     values = (power * on).astype(float)
     total, squares = np.add.reduceat(values, start), np.add.reduceat(values * values, start)
     ends = np.where(stop == len(power), len(iq), FRAME * (stop + 1))
     columns = (FRAME * start, ends, squares / total, FRAME * (total**2 / squares - 0.6))
-    return Pulses(*(each[clear] for each in columns))
+    return Pulses(*(each[clear] for each in columns)), floor
 
 
-def _threshold(iq: np.ndarray, power: np.ndarray, chunk: int, gapless: bool) -> np.ndarray:
-    """The power from which each frame counts as signal."""
+def _threshold(
+    iq: np.ndarray, power: np.ndarray, chunk: int, gapless: bool, recent_floor: float
+) -> tuple[np.ndarray, float]:
+    """The power from which each frame counts as signal, and the lowest floor."""
     size = min(chunk // _SEGMENTS_A_CHUNK // FRAME, len(power))
     segments = np.sort(frames_of(np.concatenate([power, power[len(power) - size + 1 :]]), size))
     low, usual, high = segments[:, size // 16], segments[:, size // 4], segments[:, -1]
@@ -140,8 +148,10 @@ def _threshold(iq: np.ndarray, power: np.ndarray, chunk: int, gapless: bool) -> 
     swing = min(quantile(usual / (low + np.float32(1e-35)), 0.5), 1.35)
     floor = np.maximum(_opened(low), max(_step_power(iq), 1e-7 * float(high.max())))
     threshold = np.maximum(floor * max(_OVER_FLOOR, 1.3 * swing**6), _clutter(high, floor))
-    threshold = np.minimum(threshold, _under_steady_signal(iq, usual, high, chunk, gapless))
-    return threshold.repeat(size)[: len(power)]
+    lowest = float(floor.min())
+    ceiling = _under_steady_signal(iq, usual, high, chunk, gapless, min(lowest, recent_floor))
+    threshold = np.minimum(threshold, ceiling)
+    return threshold.repeat(size)[: len(power)], lowest
 
 
 def _opened(low: np.ndarray) -> np.ndarray:
@@ -178,7 +188,7 @@ def _clutter(high: np.ndarray, floor: np.ndarray) -> float:
 
 
 def _under_steady_signal(
-    iq: np.ndarray, usual: np.ndarray, high: np.ndarray, chunk: int, gapless: bool
+    iq: np.ndarray, usual: np.ndarray, high: np.ndarray, chunk: int, gapless: bool, floor: float
 ) -> np.ndarray | float:
     """A ceiling on each segment's threshold, well under signal that leaves no floor in sight."""
     probes = frames_of(iq, min(chunk, len(iq)))[:, : chunk // 8]
@@ -190,7 +200,12 @@ def _under_steady_signal(
     # Neighbours of one level hold the same, so a look at every fourth tells of them all.
     alike = np.append(False, (least[1:] < 1.5 * least[:-1]) & (least[:-1] < 1.5 * least[1:]))
     asked = steady & ~(alike & np.roll(steady, 1) & (np.arange(len(steady)) % 4 > 0))
-    if not asked.any() or not (answers := is_signal(probes[asked], lenient=gapless)).any():
+    # A tone that has only just risen from the floor is a transmission; one that stays is a spur.
+    risen = least[asked] > 6 * floor
+    if (
+        not asked.any()
+        or not (answers := is_signal(probes[asked], lenient=gapless, tones=risen)).any()
+    ):
         return np.inf
     level = least * (steady & answers[asked.cumsum() - 1])
     level = _greatest(np.append(level, 0), 3, 1).repeat(_SEGMENTS_A_CHUNK)[: len(usual)]

@@ -1,6 +1,7 @@
 """Finding transmissions by their power alone, for signals whose waveform is not known."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -51,6 +52,7 @@ class Transmissions:
         self.chunk = 8192 * scale_of(sample_rate_hz)
         self.context = 3 * self.chunk
         self._searched = 0
+        self._floors = deque([math.inf], maxlen=4)
         self._unfinished: Pulse | None = None
         self._open: Span | None = None
 
@@ -59,7 +61,10 @@ class Transmissions:
         origin, begin = self._searched - first, max(first - self.context, 0)
         self._searched += stop - first
         dc = receiver_dc(iq[begin:])
-        starts, stops, *rest = find_pulses(iq[begin:] - dc, self.chunk, gapless=self._gapless)
+        (starts, stops, *rest), floor = find_pulses(
+            iq[begin:] - dc, self.chunk, gapless=self._gapless, recent_floor=min(self._floors)
+        )
+        self._floors.append(floor)
         inside = slice(
             stops.searchsorted(first - begin, "right"), starts.searchsorted(stop - begin)
         )
@@ -86,7 +91,7 @@ class Transmissions:
             goes_on = pulses and pulses[0][0] <= earlier[1]
             pulses.insert(0, (earlier[0], pulses.pop(0)[1], *earlier[2:]) if goes_on else earlier)
         self._unfinished, end = None, self._searched
-        longest = 0 if self._gapless else min(16 * self.chunk, self._longest)
+        longest = 0 if self._gapless else self._longest
         for start, stop, power, width in pulses:
             limit = longest if start else min(longest, LONGEST_UNBROKEN_CUT)
             if not power or stop - start > limit:
@@ -180,8 +185,8 @@ def is_gapless(iq: np.ndarray, sample_rate_hz: float) -> bool:
         return False
     iq = iq[: 1 << 19]
     chunk = 8192 * scale_of(sample_rate_hz)
-    start, stop, *_ = find_pulses(iq - receiver_dc(iq), chunk, gapless=True)
-    return bool((stop - start).sum() > 0.995 * len(iq))
+    pulses, _ = find_pulses(iq - receiver_dc(iq), chunk, gapless=True)
+    return bool((pulses.stop - pulses.start).sum() > 0.995 * len(iq))
 
 
 def _is_plain(pulse: np.ndarray, dc: complex, sample_rate_hz: float) -> bool:

@@ -125,7 +125,19 @@ def test_a_recording_without_gaps_gives_windows_of_4096_samples(rng, samples, en
     assert column(found, "cfo_hz") == pytest.approx([5e3] * len(found), abs=150)
 
 
-def test_a_transmission_that_outlasts_the_floors_memory_is_still_one_burst(rng):
-    sent = tyre_sensor(rng, chip_us=1500)
-    found = scan(on_air([sent], rng, 15, 0.4), FRONT_END, TUNING)
-    assert found.length.tolist() == pytest.approx([len(sent)], rel=0.02)
+@pytest.mark.parametrize("frames", [3, 8, 24])
+@pytest.mark.parametrize(("snr_db", "gain"), [(10, 0.3), (30, 5)])
+def test_a_key_press_is_one_burst_however_long_it_lasts(rng, frames, snr_db, gain):
+    wake_up = np.exp(2j * np.pi * np.cumsum(np.tile(np.repeat([-17e3, 43e3], 62), 250)) / RATE_HZ)
+    sent = np.concatenate(
+        [wake_up, *(tyre_sensor(rng, 13e3, 30e3, chip_us=248) for _ in range(frames))]
+    )
+    found = scan(converted(on_air([sent], rng, snr_db, 0.4), gain), FRONT_END, TUNING)
+    assert found.length.tolist() == pytest.approx([len(sent)], rel=0.04)
+    assert found.mode[0] == "fsk" and found.features[0, 0] == pytest.approx(13e3, abs=100)
+
+
+def test_a_row_of_repeated_fsk_is_not_one_tone_keyed_on_and_off(rng):
+    row = on_air([tyre_sensor(rng, 13e3, 30e3, chip_us=248) for _ in range(3)], rng, gap_s=0.02)
+    found = FRONT_END.measure(row[None], TUNING)
+    assert found.mode[0] == "fsk" and found.features[0, 0] == pytest.approx(13e3, abs=100)

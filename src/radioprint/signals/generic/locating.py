@@ -33,6 +33,8 @@ class Located:
     """Which frames hold the burst."""
     noise: float | None
     """The power between pulses and beside the burst; None if it fills the cut."""
+    energy: float
+    """Of those frames, without the noise."""
     level_db: float
     clipped: bool
     unbroken: bool
@@ -73,7 +75,8 @@ def locate(cut: np.ndarray, rate_hz: float) -> Located | None:
     # On-off keying falls to the noise; one of FSK's tones may be weak, but not so weak.
     low = quantile(power[loud[0] : loud[-1] + 1 : 1 + len(loud) // 512], 0.1)
     unbroken = low > min(max(3 * (noise or 0), 0.03), 0.3)
-    return Located(iq, rate_hz, on, noise, 10 * math.log10(level), clipped, unbroken)
+    energy = FRAME * (float(power @ on) - len(loud) * (noise or 0))
+    return Located(iq, rate_hz, on, noise, energy, 10 * math.log10(level), clipped, unbroken)
 
 
 def _levels(power: np.ndarray) -> tuple[float, float | None]:
@@ -83,7 +86,7 @@ def _levels(power: np.ndarray) -> tuple[float, float | None]:
     top = ordered[-1 - min(max(len(power) // 64, 3), 8)]
     level = float(ordered[(ordered.searchsorted(top / 5) + len(power)) // 2])
     quiet = int(ordered.searchsorted(level / 3.5))
-    if quiet > max(1, len(power) // 200) and ordered[quiet // 2] < level / 4.5:
+    if quiet > min(max(len(power) // 200, 1), 4) and ordered[quiet // 2] < level / 4.5:
         return level, float(ordered[quiet // 2]) / level
     return level, 1 / 4 if quiet > len(power) // 8 else None
 

@@ -31,6 +31,9 @@ def fit_ook(burst: Located) -> Fit | None:
 def _fit_at(burst: Located, rough: float, step: int) -> Fit | None:
     """Sum each `step` samples at the frequency `rough`, which shuts out noise and neighbours."""
     tone = frames_of(burst.iq, step) @ _filter(rough, step)
+    # Each tone of FSK is keyed on and off too, but holds only its share of the burst.
+    if np.vdot(tone, tone).real * step < 0.65 * burst.energy:
+        return None
     if not (edges := _pulse_edges(np.abs(tone))):
         return None
     rises, falls = edges

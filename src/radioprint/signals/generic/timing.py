@@ -19,7 +19,7 @@ class Clock:
 
     period: Estimate
     edges: np.ndarray
-    """Each edge, moved onto the grid."""
+    """Each edge, moved onto the grid unless it lies far from it, as after a pause."""
 
 
 def crossings(values: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +78,9 @@ def find_clock(times: np.ndarray, rising: np.ndarray, rough: float) -> Clock | N
     variance = (misses**2 @ weight) / weight.sum() ** 2 / (terms[0].var() + 1e-9)
     if abs(fitted[0] / period - 1) > 0.1:
         return None
-    return Clock(Estimate(fitted[0], variance), fitted[:2] @ terms[:2])
+    return Clock(
+        Estimate(fitted[0], variance), np.where(weight == 1, fitted[:2] @ terms[:2], times)
+    )
 
 
 def _strongest_period(times: np.ndarray, rising: np.ndarray, rough: float) -> float:
