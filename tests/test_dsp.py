@@ -17,10 +17,11 @@ def test_fast_lengths_are_near_and_have_small_factors():
 
 
 @pytest.mark.parametrize("to_hz", [250e3, 768e3, 1e6, 2.4e6])
-def test_resampling_keeps_each_rows_tone_with_its_phase(to_hz):
+@pytest.mark.parametrize("count", [4000, 100_000])
+def test_resampling_keeps_each_rows_tone_with_its_phase(to_hz, count):
     centre_hz = np.array([-123_456.0, 200_001.0])
-    moved = resample(tone(centre_hz + 30e3, 1e6, 4000), 1e6, to_hz, centre_hz=centre_hz)
-    expected = tone(30e3, to_hz, round(4000 * to_hz / 1e6))
+    moved = resample(tone(centre_hz + 30e3, 1e6, count), 10**6, to_hz, centre_hz=centre_hz)
+    expected = tone(30e3, to_hz, round(count * to_hz / 1e6))
     assert np.abs(moved - expected)[:, 100:-100].max() < 1e-3
 
 

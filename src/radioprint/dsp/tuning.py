@@ -57,20 +57,43 @@ def resample(
     if ratio == 1 and edge_hz is None:
         return mix_down(iq, centre_hz, from_hz)
     flat_hz, closed_hz = edge_hz or (0.42 * min(from_hz, to_hz), 0.58 * min(from_hz, to_hz))
-    ringing = 3 * from_hz / (closed_hz - flat_hz)  # zeros that keep the two ends apart
-    periods = fast_length(ceil((length + ringing) / ratio.denominator))
-    size, new_size = periods * ratio.denominator, periods * ratio.numerator
-    bin_hz = from_hz / size
+    ringing = ceil(3 * from_hz / (closed_hz - flat_hz) / ratio.denominator)
+    frames, hop, skip = _frames(iq, ratio.denominator, ringing)
+    size = frames.shape[-1]
+    new_size, bin_hz = int(size * ratio), from_hz / size
     reach = min(int(closed_hz / bin_hz), new_size - 1)
     apart = np.arange(-reach, reach + 1)
     closing = np.clip((np.abs(apart) * bin_hz - flat_hz) / (closed_hz - flat_hz), 0, 1)
-    centre = np.rint(np.asarray(centre_hz) / bin_hz).astype(np.intp)
-    bins = (centre[..., None] + apart) % size
-    spectrum = np.fft.fft(iq.astype(np.complex64, copy=False), size, norm="forward")
-    band = np.take_along_axis(spectrum, bins, -1) if centre.ndim else spectrum[..., bins]
+    centre = np.broadcast_to(np.rint(np.asarray(centre_hz) / bin_hz).astype(np.intp), iq.shape[:-1])
+    spectra = np.fft.fft(frames, norm="forward", out=frames)
+    band = np.take_along_axis(spectra, (centre[..., None, None] + apart) % size, -1)
     band *= np.cos(np.pi / 2 * closing).astype(np.float32) ** 2
-    folded = np.zeros((*iq.shape[:-1], new_size), np.complex64)
+    folded = np.zeros((*frames.shape[:-1], new_size), np.complex64)
     folded[..., : reach + 1] = band[..., reach:]
     folded[..., new_size - reach :] += band[..., :reach]
-    moved = np.fft.ifft(folded, norm="forward")[..., : ceil(length * ratio)]
-    return mix_down(moved, centre_hz - centre * bin_hz, from_hz * ratio)
+    first, kept = int(skip * ratio), min(int(hop * ratio), ceil(length * ratio))
+    moved = np.fft.ifft(folded, norm="forward", out=folded)[..., first : first + kept]
+    moved = mix_down(moved, (centre_hz - centre * bin_hz)[..., None], float(from_hz * ratio))
+    if skip:  # each frame was mixed from its own start
+        cycles = np.asarray(centre_hz)[..., None] / from_hz * hop * np.arange(frames.shape[-2])
+        moved = moved * phasor(centre[..., None] * skip / size - cycles)[..., None]
+    return moved.reshape(*iq.shape[:-1], moved.shape[-2] * kept)[..., : ceil(length * ratio)]
+
+
+def _frames(iq: np.ndarray, unit: int, ringing: int) -> tuple[np.ndarray, int, int]:
+    """Frames (..., count, size) for overlap-save, their step, and where each one's own part begins.
+
+    Short transforms are several times quicker than one long one. `ringing` counts whole `unit`s.
+    """
+    length, size, skip = iq.shape[-1], fast_length(24 * ringing) * unit, ringing * unit
+    if length < 2 * size:
+        size = fast_length(ceil(length / unit) + ringing) * unit
+        frames = np.zeros((*iq.shape[:-1], 1, size), np.complex64)
+        frames[..., 0, :length] = iq
+        return frames, size, 0
+    hop = size - 2 * skip
+    frames = np.zeros((*iq.shape[:-1], ceil(length / hop), size), np.complex64)
+    for number, first in enumerate(range(-skip, length - skip, hop)):
+        part = iq[..., max(first, 0) : first + size]
+        frames[..., number, max(-first, 0) :][..., : part.shape[-1]] = part
+    return frames, hop, skip

@@ -20,7 +20,7 @@ BATCH_SAMPLES = 1 << 20
 BATCH_BURSTS = 2048
 
 _MARKS_TRIED = 16
-_PLAIN_ROW = 1 << 15  # a lone row of no more samples is taken for one burst without a look
+_PLAIN_ROW = 1 << 12  # a lone row of no more samples is taken for one burst without a look
 _WORTH_SKIPPING = 1 << 14  # samples between two annotations that cost more than a second read
 
 

@@ -79,30 +79,32 @@ def clipped_share(iq: np.ndarray) -> float:
     if not len(values):
         return 0.0
     peak = int(max(values.argmax(), values.argmin(), key=lambda index: abs(values[index])))
-    values = values[max(peak - 1024, 0) : peak + 1024]
-    extremes = values.min(), values.max()
-    if sum(np.count_nonzero(values == each) for each in extremes) < 16:
+    values = np.sort(values[max(peak - 1024, 0) : peak + 1024])
+    low, high = float(values[0]), float(values[-1])
+    if (
+        low == high
+        or values.searchsorted(low, "right") + len(values) - values.searchsorted(high) < 16
+    ):
         return 0.0
-    steps = np.diff(np.unique(values))
-    rails = [each for each in extremes if len(steps) and _is_rail(each, values, steps.min())]
-    on_rail = np.count_nonzero(np.isin(values, rails))
-    strong = np.count_nonzero(np.abs(values) > np.abs(extremes).max() / 2)
-    return int(on_rail) / max(int(strong), int(on_rail), 1)
+    steps = np.diff(values)
+    step = float(steps[steps > 0].min())
+    on_rail = _count_on_rail(values, step) + _count_on_rail(-values[::-1], step)
+    strong = int(np.count_nonzero(np.abs(values) > max(high, -low) / 2))
+    return on_rail / max(strong, on_rail, 1)
 
 
-def _is_rail(extreme: float, values: np.ndarray, step: float) -> bool:
-    """Full scale is one. Any other lies many steps from zero, and holds a pile of values.
+def _count_on_rail(ascending: np.ndarray, step: float) -> int:
+    """How many values share the lowest level, if that is a rail.
 
-    A faint signal in few bits is often on its outermost level too, but that lies near zero; a
-    steady carrier lingers at its peaks, but as much just inside them.
+    A converter's full scale is one. Any other rail lies many steps from zero, and holds a pile of
+    values. A faint signal in few bits is often on its outermost level too, but that lies near zero;
+    a steady carrier lingers at its peaks, but as much just inside them.
     """
-    if 0.99 <= abs(extreme) <= 1:
-        return True
-    distance = np.abs(values - extreme)
-    just_inside = np.count_nonzero(
-        (distance > 0) & (distance <= max(1.5 * step, abs(extreme) / 100))
-    )
-    return bool(abs(extreme) > 100 * step and np.count_nonzero(distance == 0) > 3 * just_inside)
+    level, size = ascending[0], abs(float(ascending[0]))
+    reach = np.float32(max(1.5 * step, size / 100))
+    tied, near = ascending.searchsorted([level, level + reach], "right").tolist()
+    is_full_scale = 0.99 <= size <= 1 and step >= 2.0**-16
+    return tied if is_full_scale or (size > 100 * step and tied > 3 * (near - tied)) else 0
 
 
 class ClippingWatch:
