@@ -52,7 +52,7 @@ class Generic(FrontEnd):
     usual_frequency_hz = 433.92e6
     residual_version = 2
 
-    bandwidth_hz: float = 0.0
+    bandwidth_hz: float | None = None
     """What the first enrollment's unbroken bursts occupy. Slower recordings are refused."""
     repeat_s: float | None = None
     """The delay after which an OFDM signal repeats itself."""
@@ -74,7 +74,7 @@ class Generic(FrontEnd):
 
     @property
     def lowest_rate_hz(self) -> float:
-        return min(1.5 * self.bandwidth_hz, self.sample_rate_hz)
+        return min(1.5 * (self.bandwidth_hz or 0), self.sample_rate_hz)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
