@@ -177,3 +177,10 @@ def test_packets_beside_louder_ones_on_the_next_channels_are_read(rng):
     ]
     iq = heard(weak + 4 * sum(loud), rng, 15, 8)
     assert "49BE7DF1" in scan(iq, LoRa(1e6, CHANNEL), Tuning(1e6)).claimed
+
+
+def test_a_cut_gives_its_own_packet_though_louder_ones_cross_it(rng):
+    own = by_crystal(packet(UPLINK), 1e6, 5, lead=10, tail=10)
+    other = by_crystal(packet(JOIN, 8), 1e6, -5, CHANNEL + 400e3, sf=8, lead=900)
+    cuts = heard(np.array([own + 5 * other[at:][: len(own)] for at in (0, 30_000)]), rng, 15, 8)
+    assert LoRa(1e6, CHANNEL).measure(cuts, Tuning(1e6)).claimed.tolist() == ["49BE7DF1"] * 2

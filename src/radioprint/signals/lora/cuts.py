@@ -11,7 +11,13 @@ from radioprint.signals.lora.finishing import finish
 from radioprint.signals.lora.fit import Fits, are_clipped, fit_lock, fit_preambles, retune_weak
 from radioprint.signals.lora.following import Packets, follow
 from radioprint.signals.lora.match import LEAST_SYMBOLS
+from radioprint.signals.lora.packets import Found, PacketFinder
+from radioprint.signals.lora.preamble import LEAST_PACKET_SYMBOLS
 
+FILLING = 0.75
+"""The share of a cut that its own packet takes up, at the least."""
+_ROOM_FOR_TWO = 2.5
+"""Samples a chip."""
 _TRIAL_MIDDLES = (0.0, -0.1, 0.1)
 """Where a signal sampled once a chip may lie, in bandwidths, which interpolation must know."""
 
@@ -39,6 +45,24 @@ def fit_cuts(cuts: np.ndarray, band: Band, chirps: Sequence[Chirp], usual_hz: fl
                 fits.improve(rows[left], _fit_fragments(facing[left], chirp, usual_hz))
     fits.clipped[:] = are_clipped(cuts)
     return fits
+
+
+def prefer_whole(fits: Fits, cuts: np.ndarray, band: Band, sf: int) -> None:
+    """Search the rows that their fit does not fill, for a packet that fills them better.
+
+    A cut from a wide recording may hold part of a louder packet on another channel.
+    """
+    chips = cuts.shape[1] / band.samples_a_chip
+    if band.samples_a_chip < _ROOM_FOR_TWO or chips < 2 * LEAST_PACKET_SYMBOLS * 2**sf:
+        return
+    span = (fits.end - fits.start) * np.isfinite(fits.clock_ppm)
+    from_the_start = fits.sender.astype(bool) | (fits.start < 1.5 * 2**fits.sf)
+    for row in np.flatnonzero((span < FILLING * chips) | ~from_the_start):
+        if packets := list(PacketFinder(band, sf).through(cuts[row])):
+            found = Found.join(packets)
+            spans = (found.stop - found.start) / band.samples_a_chip
+            if spans.max() > span[row] + 2**sf:
+                fits.put(np.array([row]), found.fit[spans.argmax(keepdims=True)])
 
 
 def _fit_packets(baseband: Baseband, cuts: np.ndarray, band: Band, chirp: Chirp) -> Fits:

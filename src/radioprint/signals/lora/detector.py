@@ -8,6 +8,7 @@ between are looked at only where it shows a tone.
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from math import ceil, log
 
 import numpy as np
@@ -61,10 +62,7 @@ class Detector:
         self._bin_hz = rate_hz / self._size
         self._apart = round(chirp.bandwidth_hz / self._bin_hz)
         self._slips = np.array([-1, 0, 1] if chirp.sf >= _SLIPPING_SF else [0])
-        samples = np.arange(self._size)
-        chips = (samples - self.symbol / 2) * chirp.bandwidth_hz / rate_hz
-        falling = phasor(-(chips**2) / (2 * chirp.chips)) * (samples < int(self.symbol))
-        self._references = np.stack([falling, falling.conj()])
+        self._references = _references(chirp, rate_hz, self._size)
 
     def look(self, tape: Tape) -> None:
         """Look at the windows that are new, and far enough from the end to be followed up."""
@@ -164,3 +162,12 @@ class Detector:
                 old.first, old.stop = min(old.first, new.first), max(old.stop, new.stop)
                 return
         self._sightings.append(new)
+
+
+@lru_cache(32)
+def _references(chirp: Chirp, rate_hz: float, size: int) -> np.ndarray:
+    """A falling and a rising chirp of one symbol, padded to `size`."""
+    samples, symbol = np.arange(size), chirp.symbol_samples(rate_hz)
+    chips = (samples - symbol / 2) * chirp.bandwidth_hz / rate_hz
+    falling = phasor(-(chips**2) / (2 * chirp.chips)) * (samples < int(symbol))
+    return np.stack([falling, falling.conj()])

@@ -32,7 +32,7 @@ def finish(packets: Packets, chirp: Chirp) -> Fits:
     """The fits of packets that have been followed as far as they go."""
     fit, rows = packets.fit, np.arange(len(packets))
     np.minimum(packets.limit, packets.count, out=packets.limit)
-    sound = np.array([_read_sender(packets, row, chirp) for row in rows])
+    sound = np.array([_read_sender(packets, row, chirp) for row in rows.tolist()])
     if len(broken := rows[~sound]):  # a header alone does not prove that the rest was sent
         end_by_silence(packets, broken, chirp.chips)
         fit_lines(packets, broken, chirp)

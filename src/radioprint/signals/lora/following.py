@@ -131,7 +131,7 @@ def follow(packets: Packets, chirp: Chirp, hear: Hearing, until: np.ndarray) -> 
         if not len(rows):
             return
         _read(packets, rows, stop[rows], chirp, hear)
-        for row in rows:
+        for row in rows.tolist():
             _read_length(packets, row, chirp)
         unstated = rows[~packets.header[rows].astype(bool)]
         end_by_silence(packets, unstated[packets.count[unstated] > DATA], chirp.chips)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from radioprint.signals.front_end import (
 from radioprint.signals.lora.baseband import Band
 from radioprint.signals.lora.channels import USUAL_FREQUENCY_HZ, Channels
 from radioprint.signals.lora.chirp import USUAL_FACTORS, Chirp, centred, fade
-from radioprint.signals.lora.cuts import fit_cuts
+from radioprint.signals.lora.cuts import FILLING, fit_cuts, prefer_whole
 from radioprint.signals.lora.fit import Fits
 from radioprint.signals.lora.following import TIMES
 from radioprint.signals.lora.lock import SYMBOLS
@@ -33,7 +34,8 @@ from radioprint.table import object_column
 from radioprint.units import format_hertz
 
 _CLOCK_MISMATCH = "clock_mismatch_ppm"
-_LONGEST_PREAMBLE = 32
+_LONGEST_PREAMBLE, _LONGEST_UPLINK = 32, 90
+"""In symbols."""
 _ROOM_FOR_ONE_PACKET = 24
 """Symbols of the quickest kind. No two packets fit into a file of this length."""
 _STRAY_HARM = 64
@@ -90,7 +92,7 @@ class LoRa(FrontEnd):
             Feature("leak_i_percent", drift=0.12, spread=0.12),
             Feature("leak_q_percent", drift=0.12, spread=0.12),
             # Only the steps of the two synthesisers, some tens of hertz, part carrier and clock.
-            Feature(_CLOCK_MISMATCH, drift=0.1, spread=0.1, self_assessed=True),
+            Feature(_CLOCK_MISMATCH, drift=0.05, spread=0.1, self_assessed=True),
         )
 
     @property
@@ -99,18 +101,20 @@ class LoRa(FrontEnd):
         return (2 * PROFILE_POINTS,)
 
     def longest_cut(self, tuning: Tuning) -> int:
-        """A packet with the longest payload."""
-        symbol = Chirp(self.sf, self.bandwidth_hz).symbol_samples(tuning.sample_rate_hz)
-        return int((_LONGEST_PREAMBLE + TIMES[-1]) * symbol)
+        """The longest payload at the usual spreading factor, or LoRaWAN's at the highest."""
+        chips = max((_LONGEST_PREAMBLE + TIMES[-1]) * 2**self.sf, _LONGEST_UPLINK * 2**12)
+        return int(chips * tuning.sample_rate_hz / self.bandwidth_hz)
 
     def is_cut(self, iq: np.ndarray, tuning: Tuning) -> bool:
         """Whether a short file is mostly one packet, or holds chirps that are no packet."""
-        if len(iq) <= _ROOM_FOR_ONE_PACKET * self._shortest_symbol(tuning):
+        symbols = len(iq) / self._shortest_symbol(tuning)
+        if symbols <= _ROOM_FOR_ONE_PACKET:
             return True
-        if packets := list(PacketFinder(self._band(tuning), self.sf).through(iq)):
-            found = Found.join(packets)
-            return len(found) == 1 and found.stop[0] - found.start[0] > 0.75 * len(iq)
-        return bool(self.measure(iq[None], tuning).usable[0])
+        if first := list(islice(PacketFinder(self._band(tuning), self.sf).through(iq), 2)):
+            found = Found.join(first)
+            return len(found) == 1 and found.stop[0] - found.start[0] > FILLING * len(iq)
+        could_be_payload = symbols <= TIMES[-1] * 2 ** max(self.sf - USUAL_FACTORS[0], 0)
+        return could_be_payload and bool(self.measure(iq[None], tuning).usable[0])
 
     @staticmethod
     def isolate(cut: np.ndarray, band_hz: tuple[float, float], tuning: Tuning) -> np.ndarray:
@@ -139,6 +143,7 @@ class LoRa(FrontEnd):
             for first in range(0, count, batch)
         ]
         fits = Fits.join([Fits.none(0), *parts])
+        prefer_whole(fits, cuts, band, self.sf)
         bursts = self._bursts(Found(np.arange(count), np.arange(count) + length, fits), tuning)
         is_short = length < LEAST_SYMBOLS * self._shortest_symbol(tuning)
         reason = f"shorter than {LEAST_SYMBOLS} LoRa symbols" if is_short else "no LoRa chirps"
