@@ -28,7 +28,7 @@ def averaged(each_seed: Sequence[Row]) -> Row:
     """The mean of every figure and, for several seeds, its standard deviation as ``NAME_std``."""
     if len(each_seed) == 1:
         return each_seed[0]
-    row = {}
+    row: Row = {}
     for name in each_seed[0]:
         values = [each[name] for each in each_seed]
         if None in values:

@@ -1,6 +1,4 @@
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +9,23 @@ from radioprint.studies.open_set import methods
 
 METRICS = ("ccr", "auroc", "oscr", "dtacc", "auin", "auout")
 TINY = ("--quick", "--epochs", 1, "--workers", 1)
+ENERGY = """
+from radioprint.experts.backbones import linear_classifier
+from radioprint.studies.open_set.method import Decision, Method
+
+class Energy(Method):
+    name = "Energy"
+
+    def __init__(self, setup):
+        super().__init__(setup)
+        self.network = linear_classifier(setup.new_backbone(), setup.classes)
+
+    def forward(self, x):
+        return self.network(x)
+
+    def decide(self, x):
+        return Decision(self(x).argmax(dim=1), self(x).logsumexp(dim=1))
+"""
 
 
 @pytest.fixture
@@ -80,9 +95,7 @@ def test_presets_show_the_published_figures(study, days):
 
 
 def test_a_method_is_added_in_one_file(study, days, tmp_path, monkeypatch):
-    manual = Path(__file__).parents[3] / "docs" / "papers" / "open-set.md"
-    (example,) = re.findall("(?s)```python\n(# .*?energy.py.*?)```", manual.read_text())
-    (tmp_path / "energy.py").write_text(example)
+    (tmp_path / "energy.py").write_text(ENERGY)
     monkeypatch.setattr(methods, "__path__", [*methods.__path__, str(tmp_path)])
     (row,) = study(*days, *TINY, "--methods", "energy").results["rows"]
     assert row["method"] == "Energy"

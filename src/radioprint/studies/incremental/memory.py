@@ -58,7 +58,7 @@ class Scatter:
             spread = (variances - floor).sqrt()[:, None] * (self.axes @ basis)
             covariance = spread.T @ spread / floor + torch.eye(basis.shape[1], device=basis.device)
             weight = torch.linalg.solve(covariance, (offsets @ basis).T).T @ basis.T
-        layer = nn.Linear(*reversed(weight.shape), device=weight.device).requires_grad_(False)
+        layer = nn.Linear(len(centre), len(means), device=weight.device).requires_grad_(False)
         layer.weight.copy_(weight / self.scale)
         layer.bias.copy_(-(weight * offsets).sum(dim=1) / 2 - layer.weight @ centre)
         return layer

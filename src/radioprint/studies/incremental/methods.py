@@ -9,6 +9,9 @@ from radioprint.studies.incremental.growing import Growth, Memory
 from radioprint.studies.incremental.settings import Settings
 from radioprint.studies.rows import chosen_from
 
+_Way = tuple[dict[str, Any] | None, Memory]
+"""The changes to CSIL's `GrowthRecipe`, or None for no training; and what is remembered."""
+
 _SHARED_CHANNELS = {"channels_per_class": 0}
 _NO_DISTILLATION = {"distillation": 0.0}
 _NO_CONSOLIDATION = {"consolidation": 0.0}
@@ -26,17 +29,16 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no-consolidation": _NO_CONSOLIDATION,
     "no-distillation": _NO_DISTILLATION,
 }
-REMEDIES: dict[str, tuple[dict[str, Any] | None, Memory]] = {
+REMEDIES: dict[str, _Way] = {
     "csil-blocks": (_BY_BLOCK, "nothing"),
     "csil-pseudo-replay": ({}, "means"),
     "csil-replay": ({}, "bursts"),
     "csil-combined": (_BY_BLOCK, "statistics"),
     "hidden-lda": (None, "statistics"),
 }
-INCREMENTAL: dict[str, tuple[dict[str, Any] | None, Memory]] = {
-    name: (changes, "nothing") for name, changes in ({"csil": {}} | RIVALS | ABLATIONS).items()
-} | REMEDIES
-"""Each is CSIL's `GrowthRecipe` with these changes, or no training; and what it remembers."""
+_PLAIN: dict[str, dict[str, Any]] = {"csil": {}} | RIVALS | ABLATIONS
+INCREMENTAL: dict[str, _Way] = {name: (changes, "nothing") for name, changes in _PLAIN.items()}
+INCREMENTAL |= REMEDIES
 
 RETRAIN = "retrain"
 
