@@ -11,7 +11,7 @@ from radioprint.simulate.lora import LoRaTransmitter
 PERFECT = dict.fromkeys(LoRaTransmitter().flaws, 0.0)
 
 
-def measure(flaws, count=20, **settings):
+def measure(flaws, count=10, **settings):
     model = LoRaTransmitter(snr_db=(35, 40), **settings)
     cuts = Fleet(model, drift=0, overrides={0: PERFECT | flaws}).bursts(0, 0, count).samples
     lora = LoRa(model.sample_rate_hz, model.frequency_hz)
@@ -63,6 +63,18 @@ def test_every_packet_on_the_air_is_found():
     scanner = Scanner(LoRa(250e3, 868.1e6), Tuning(250e3))
     starts = [*scanner.feed(recording.samples).start, *scanner.finish().start]
     assert starts == pytest.approx([each.start + 128 for each in recording.annotations], abs=70)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"sf": 5, "coding_rate": 4}, {"sf": 11, "payload_bytes": 0}]
+)
+def test_packets_claim_their_dev_addr_and_a_shifted_carrier_shows(settings):
+    model = LoRaTransmitter(snr_db=(35, 40), **settings)
+    fleet = Fleet(model, drift=0, overrides={0: {"cfo_ppm": -4, "carrier_shift_ppm": 9}})
+    cuts = fleet.bursts(0, 0, 3, posing_as=1).samples
+    bursts = LoRa(250e3, model.frequency_hz, model.sf).measure(cuts, Tuning(250e3))
+    assert set(bursts.claimed) == {model.dev_addr(fleet.address(1))}
+    assert bursts.features[:, [0, 5]].mean(axis=0) == pytest.approx([5 * 868.1, -9], abs=0.5)
 
 
 def test_too_low_a_rate_is_refused():

@@ -55,14 +55,21 @@ def prefer_whole(fits: Fits, cuts: np.ndarray, band: Band, sf: int) -> None:
     chips = cuts.shape[1] / band.samples_a_chip
     if band.samples_a_chip < _ROOM_FOR_TWO or chips < 2 * LEAST_PACKET_SYMBOLS * 2**sf:
         return
-    span = (fits.end - fits.start) * np.isfinite(fits.clock_ppm)
-    from_the_start = fits.sender.astype(bool) | (fits.start < 1.5 * 2**fits.sf)
-    for row in np.flatnonzero((span < FILLING * chips) | ~from_the_start):
+    symbol = 2**fits.sf
+    claim = _claim_to_cut((fits.end - fits.start) * np.isfinite(fits.clock_ppm), fits, chips)
+    for row in np.flatnonzero(claim < 2 * chips - 1.5 * symbol):
         if packets := list(PacketFinder(band, sf).through(cuts[row])):
             found = Found.join(packets)
-            spans = (found.stop - found.start) / band.samples_a_chip
-            if spans.max() > span[row] + 2**sf:
-                fits.put(np.array([row]), found.fit[spans.argmax(keepdims=True)])
+            claims = _claim_to_cut(
+                (found.stop - found.start) / band.samples_a_chip, found.fit, chips
+            )
+            if claims.max() > claim[row] + symbol[row] / 2:
+                fits.put(np.array([row]), found.fit[claims.argmax(keepdims=True)])
+
+
+def _claim_to_cut(span: np.ndarray, fits: Fits, chips: float) -> np.ndarray:
+    """The chips that each packet takes up, and all once more if it fills the cut and is whole."""
+    return span + chips * (fits.sender.astype(bool) & (span > FILLING * chips))
 
 
 def _fit_packets(baseband: Baseband, cuts: np.ndarray, band: Band, chirp: Chirp) -> Fits:
