@@ -7,6 +7,7 @@ from lora_reference import frame, heard, send, shifted
 
 from radioprint.signals import SWAPPED_IQ, Tuning, scan
 from radioprint.signals.lora import Header, LoRa, encode
+from radioprint.signals.lora.channels import Channels
 
 CHANNEL = 868.1e6
 UPLINK = bytes.fromhex("40F17DBE4900020001954378762B11FF0D")
@@ -167,6 +168,20 @@ def test_regional_channels_with_a_receiver_far_off(rng, tuned, channels, bandwid
     bursts = lora.measure(np.array([cut(each, ppm) for each in channels]), Tuning(2e6, tuned))
     assert bursts.details["channel_hz"].tolist() == channels
     assert bursts.features[:, CFO] == pytest.approx(ppm * 1e-6 * channels[0], abs=1)
+
+
+@pytest.mark.parametrize("clock_ppm", [0, np.nan])
+@pytest.mark.parametrize(
+    ("home", "channel", "bandwidth"),
+    [(865.4025e6, 865.0625e6, 125e3), (CHANNEL, 869.525e6, 125e3), (906.875e6, 907.125e6, 250e3)],
+)
+def test_a_carrier_that_moves_without_its_clock_keeps_its_channel(
+    home, channel, bandwidth, clock_ppm
+):
+    carriers = channel * (1 + 1e-6 * np.arange(-70, 71)) - home
+    assert Channels(bandwidth, home).nearest(carriers, clock_ppm, 1) == pytest.approx(
+        channel - home
+    )
 
 
 def test_packets_beside_louder_ones_on_the_next_channels_are_read(rng):

@@ -15,9 +15,11 @@ _USUAL_PPM, _MOST_PPM = 40, 85
 """The offset of radio and receiver together: 60 ppm for the receiver, and a plain crystal."""
 _CLOCK_PPM = 10
 """The symbol clock has a say only among channels that lie farther apart than this."""
+_CLEARANCE_HZ = 90e3
 
 # How unlikely a choice is, as a negative log probability.
-_ANY_PLAN, _OTHER_PLAN, _OFF_PLAN, _FALSE_CLOCK, _LAST_RESORT = 1.0, 2.0, 2.5, 5.0, 10.0
+_OWN_PLAN, _HOME, _ANY_PLAN, _OTHER_PLAN, _OFF_PLAN = 0.0, 0.1, 1.0, 2.0, 2.5
+_FALSE_CLOCK, _LAST_RESORT = 5.0, 10.0
 
 Raster = tuple[float, float, float]
 """The first channel, the last and the step between them, in hertz."""
@@ -70,14 +72,17 @@ class Channels:
         clock_variance: np.ndarray | float = np.nan,
     ) -> np.ndarray:
         """The likeliest channel of each carrier, given its symbol clock where that is measured."""
-        first, last, step, cost = np.tile(self._rasters, 2)
+        first, last, step, prior = np.tile(self._rasters, 2)
         carrier_hz = carrier_hz[:, None]
-        either_side = np.repeat([-0.5, 0.5], len(step) // 2) * step
+        either_side = np.repeat([-0.499, 0.499], len(step) // 2) * step
         channels = _nearest_on(carrier_hz + either_side, first, last, step)
         ppm = 1e6 * (carrier_hz - channels) / (self.tuned_hz or USUAL_FREQUENCY_HZ)
         misfit = (ppm.T - clock_ppm) ** 2 / (2 * (clock_variance + _CLOCK_PPM**2))
-        cost = cost + np.abs(ppm) / _USUAL_PPM + np.fmin(misfit.T, _FALSE_CLOCK)
+        cost = prior + np.abs(ppm) / _USUAL_PPM + np.fmin(misfit.T, _FALSE_CLOCK)
         cost += 2 * _LAST_RESORT * (np.abs(ppm) > _MOST_PPM)
+        if (own := prior == _OWN_PLAN).any():  # nobody puts a channel of their own so near to these
+            apart = np.abs(channels[..., None] - channels[:, None, own]).min(axis=2)
+            cost += _LAST_RESORT * (~own & (apart < _CLEARANCE_HZ))
         return channels[np.arange(len(channels)), cost.argmin(axis=1)]
 
     def filling_hz(self) -> float:
@@ -103,18 +108,17 @@ class Channels:
 
     @cached_property
     def _rasters(self) -> np.ndarray:
-        """(4, rasters): first, last, step and cost. The gallery's own plan costs nothing."""
+        """(4, rasters): first, last, step and cost."""
         plans = self._plans()
         own = [plan for plan in plans if self._holds_home(plan)]
         rasters = [
-            (*raster, 0.0 if plan in own else _OTHER_PLAN if own else _ANY_PLAN)
+            (*raster, _OWN_PLAN if plan in own else _OTHER_PLAN if own else _ANY_PLAN)
             for plan in plans
             for raster in plan
         ]
-        rasters += [(self.home_hz, self.home_hz, 1, 0.0), (0.0, 0.0, 1, _ANY_PLAN)]
+        rasters += [(self.home_hz, self.home_hz, 1, _HOME), (0.0, 0.0, 1, _ANY_PLAN)]
         # A private network's channels, at the usual spacing or else in round numbers.
-        round_plan = not own or ((self.tuned_hz or 0) + self.home_hz) % 100e3 == 0
-        spacings = {100e3: _OFF_PLAN if round_plan else _LAST_RESORT, 25e3: _LAST_RESORT}
+        spacings = {100e3: _OFF_PLAN, 25e3: _LAST_RESORT}
         if not own:
             spacings[max(self.bandwidth_hz, 200e3)] = _ANY_PLAN
         for step, cost in spacings.items():
