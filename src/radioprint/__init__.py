@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from radioprint.errors import GalleryError, InputError, RadioprintError
 
 if TYPE_CHECKING:
+    from radioprint.api import Gallery as Gallery
+    from radioprint.api import discover as discover
+    from radioprint.api import export as export
     from radioprint.evaluation.demonstration import demo as demo
     from radioprint.evaluation.folds import evaluate as evaluate
-    from radioprint.gallery import Gallery as Gallery
-    from radioprint.gallery import Verdict as Verdict
-    from radioprint.gallery import Verdicts as Verdicts
-    from radioprint.gallery.discovery import discover as discover
-    from radioprint.gallery.exporting import export as export
-    from radioprint.live import Alert as Alert
+    from radioprint.identification import Alert as Alert
+    from radioprint.identification import Verdict as Verdict
+    from radioprint.identification import Verdicts as Verdicts
     from radioprint.live import watch as watch
     from radioprint.recordings import Recording as Recording
     from radioprint.recordings import read as read
@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
-    "Gallery": "gallery",
-    "Verdict": "gallery",
-    "Verdicts": "gallery",
-    "discover": "gallery.discovery",
-    "export": "gallery.exporting",
-    "Alert": "live",
+    "Gallery": "api",
+    "Verdict": "identification",
+    "Verdicts": "identification",
+    "discover": "api",
+    "export": "api",
+    "Alert": "identification",
     "watch": "live",
     "Recording": "recordings",
     "read": "recordings",

@@ -44,6 +44,14 @@ def rows_by_value(values: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(values[order][1:] != values[order][:-1]) + 1)
 
 
+def rows_by_text(values: np.ndarray) -> list[np.ndarray]:
+    """The row numbers that share each text or None, in the order in which those first appear."""
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    if len(numbers) < 2:
+        return [np.arange(len(values))] * len(numbers)
+    return rows_by_value(np.fromiter(map(numbers.__getitem__, values), int, len(values)))
+
+
 def _take(column: Any, rows: np.ndarray | slice) -> Any:
     if isinstance(column, dict):
         return {name: values[rows] for name, values in column.items()}

@@ -11,7 +11,7 @@ import pytest
 
 from radioprint import Gallery
 from radioprint.errors import InputError
-from radioprint.gallery import Verdicts
+from radioprint.identification import Verdicts
 from radioprint.simulate import Fleet
 from radioprint.simulate.wifi import WiFiTransmitter
 from radioprint.studies.job import Job

@@ -5,7 +5,7 @@ import pytest
 
 from radioprint import InputError
 from radioprint.dsp import mix_down
-from radioprint.gallery import Verdicts
+from radioprint.identification import Verdicts
 from radioprint.signals import Bursts
 
 ONE_PPM_HZ = 868.1

@@ -15,7 +15,7 @@ def list_devices(
     output_format: options.Format = "table",
 ) -> None:
     """Show the enrolled devices, each with the one that it is most like."""
-    from radioprint.gallery import Gallery
+    from radioprint.api import Gallery
 
     listing = Gallery(gallery).list()
     write_rows(listing.captures if captures else listing.devices, output_format)
@@ -29,7 +29,7 @@ def remove(
     capture: Annotated[str | None, Option(help="Remove only the capture of this id.")] = None,
 ) -> None:
     """Delete devices, or one capture of a device."""
-    from radioprint.gallery import Gallery
+    from radioprint.api import Gallery
 
     Gallery(gallery).remove(*names, capture=capture)
     note(f"removed {f'capture {capture} of ' if capture else ''}{', '.join(names)}")
@@ -41,7 +41,7 @@ def rename(
     new: Annotated[str, Argument(help="Its new name.")],
 ) -> None:
     """Change a device's name."""
-    from radioprint.gallery import Gallery
+    from radioprint.api import Gallery
 
     Gallery(gallery).rename(old, new)
     note(f"renamed {old} to {new}")

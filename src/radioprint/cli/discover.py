@@ -1,40 +1,45 @@
 """The `discover` command."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from radioprint.cli import options
 from radioprint.cli.output import write_rows
 from radioprint.cli.terminal import note
 
 
+@options.reading
 def discover(
-    gallery: options.GalleryPath,
-    paths: options.Paths,
+    paths: Annotated[
+        list[Path],
+        Argument(
+            metavar="[GALLERY] PATH...", help="Recordings, after the gallery if there is one."
+        ),
+    ],
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write each group to a sub-folder, to enroll.")
     ] = None,
-    signal: options.Signal = None,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    dtype: options.Dtype = None,
-    key: options.Key = None,
     output_format: options.Format = "table",
+    **reading: Any,
 ) -> None:
     """Group the unknown bursts into new transmitters."""
-    from radioprint.gallery import Gallery, discovery
+    from radioprint import api
+    from radioprint.gallery import is_gallery
 
-    opened = Gallery(gallery)
-    opened.reading_as(signal)
-    found = discovery.discover(
-        opened, paths, out, rate=rate, frequency=frequency, dtype=dtype, key=key
-    )
+    first, *others = paths
+    gallery = first if others and (is_gallery(first) or not first.exists()) else None
+    if gallery and not gallery.exists():
+        note(f"note: there is no gallery {gallery} yet, so every transmitter is new")
+    existing = gallery if gallery and gallery.exists() else None
+    found = api.discover(existing, others if gallery else paths, out, **reading)
     hidden = () if output_format == "jsonl" else ("members",)
     rows = [{k: v for k, v in vars(each).items() if k not in hidden} for each in found]
     write_rows(rows, output_format)
     if not found:
         note("note: no unknown transmitter sent enough bursts to enroll")
     elif out is not None:
-        note(f"note: to keep one: radioprint enroll {gallery} {found[0].path} --name NAME")
+        command = ["radioprint", "enroll", str(gallery or "GALLERY"), str(found[0].path)]
+        note(f"note: to keep one: {shlex.join(command)} --name NAME")

@@ -24,20 +24,21 @@ def enroll(
     score: options.Score = None,
     growth: options.Growth = None,
     false_reject: options.FalseReject = None,
-    seed: options.Seed = 0,
+    false_accept: options.FalseAccept = None,
+    seed: Annotated[int | None, Option(min=0, help="Seed of the experts. [default: 0]")] = None,
     device: options.Device = "auto",
     reference: options.Reference = None,
     retrain: Annotated[
-        bool, Option("--retrain", help="Drop every device and start afresh from these recordings.")
+        bool, Option("--retrain", help="Train new experts, and start afresh from these recordings.")
     ] = False,
     force: Annotated[
-        bool, Option("--force", help="Accept a capture that contradicts its device.")
+        bool, Option("--force", help="Accept a doubtful capture, or let --retrain erase devices.")
     ] = False,
     output_format: options.Format = "table",
     **reading: Any,
 ) -> None:
     """Create a gallery, or add devices and captures to one."""
-    from radioprint.gallery import Gallery
+    from radioprint.api import Gallery
 
     done = Gallery.open(gallery).enroll(
         paths,
@@ -47,6 +48,7 @@ def enroll(
         score=score,
         growth=growth,
         false_reject=false_reject,
+        false_accept=false_accept,
         seed=seed,
         device=device,
         reference=reference,
@@ -54,13 +56,26 @@ def enroll(
         force=force,
         **reading,
     )
-    write_rows([{"device": k, "bursts": n} for k, n in sorted(done.added.items())], output_format)
+    rows = [
+        {
+            "device": each,
+            "bursts": count,
+            "foreign": done.foreign.get(each, 0),
+            "strangers_let_in": float(f"{done.strangers_let_in[each]:.2g}"),
+        }
+        for each, count in sorted(done.added.items())
+    ]
+    write_rows(rows, output_format)
     _explain(done)
 
 
 def _explain(done: "Enrollment") -> None:
     if done.repeated:
         note(f"note: passed over {done.repeated} bursts that were already enrolled")
+    if done.foreign:
+        note(
+            f"note: left out {sum(done.foreign.values())} bursts of other senders, or garbled ones"
+        )
     for name, reason in done.left_out.items():
         note(f"note: left out {name}: {reason}")
     for pair in done.confusable[:_MOST_PAIRS_SHOWN]:

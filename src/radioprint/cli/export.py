@@ -14,7 +14,7 @@ def export(
     out: Annotated[Path, Argument(metavar="DIR", help="The folder to write to.")],
 ) -> None:
     """Write the ONNX experts and the scoring parameters for other programs."""
-    from radioprint.gallery import exporting
+    from radioprint import api
 
-    for path in exporting.export(gallery, out):
+    for path in api.export(gallery, out):
         print(printable(str(path)))

@@ -17,20 +17,22 @@ def identify(
     reference: options.Reference = None,
     score: options.Score = None,
     false_reject: options.FalseReject = None,
+    false_accept: options.FalseAccept = None,
     output_format: options.Format = "table",
     report: options.Report = None,
     ray: options.Ray = None,
     **reading: Any,
 ) -> None:
     """Name the sender of each burst, or call it unknown."""
+    from radioprint.api import Gallery
     from radioprint.cli.verdict_output import VerdictWriter
-    from radioprint.gallery import Gallery
 
     opened, writer = Gallery(gallery), VerdictWriter(output_format)
     shared: dict[str, Any] = {
         "reference": reference,
         "score": score,
         "false_reject": false_reject,
+        "false_accept": false_accept,
         **reading,
     }
     if report is not None:

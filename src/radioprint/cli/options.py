@@ -37,6 +37,9 @@ Growth = Annotated[str | None, Option(help="How devices are added: statistics (d
 FalseReject = Annotated[
     float | None, Option(help="Share of genuine bursts that may be turned away. [default: 0.05]")
 ]
+FalseAccept = Annotated[
+    float | None, Option(help="Set the threshold by the share of strangers' bursts to let in.")
+]
 Seed = Annotated[int, Option(min=0, help="Seed of all random choices.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="Where to train.")]
 

@@ -14,11 +14,13 @@ from typing import Any
 import numpy as np
 
 from radioprint import progress
+from radioprint.api import Gallery
 from radioprint.cluster import tasks
-from radioprint.experts.ensemble import Experts
-from radioprint.gallery import Gallery, Verdicts
+from radioprint.errors import InputError
+from radioprint.experts import Experts
+from radioprint.identification import Verdicts
 from radioprint.recordings import Recording, Source
-from radioprint.signals import Bursts, FrontEnd, nothing_found, read_bursts
+from radioprint.signals import Bursts, FrontEnd, Reading, nothing_found
 from radioprint.table import object_column
 
 logger = logging.getLogger(__name__)
@@ -34,8 +36,14 @@ def identify_on_cluster(
 ) -> Iterator[Verdicts]:
     """As `Gallery.identify_batches`, on the Ray cluster at `address`, or on a "local" one."""
 
-    def reader(recordings: Sequence[Recording], front_end: FrontEnd) -> Iterator[Bursts]:
-        return measure_on_cluster(recordings, front_end, gallery.model.scorer.experts)
+    def reader(
+        reading: Reading, recordings: Sequence[Recording], front_end: FrontEnd
+    ) -> Iterator[Bursts]:
+        if front_end.reads_logs or reading.claims not in (None, "labels"):
+            raise InputError(
+                "--ray measures recordings alone; leave it out for logs and for --claims from elsewhere"
+            )
+        return measure_on_cluster(reading, recordings, front_end, gallery.contents.columns.experts)
 
     gallery.refresh()  # A bad gallery is refused before a cluster is started for it.
     with tasks.connected(address):
@@ -43,14 +51,14 @@ def identify_on_cluster(
 
 
 def measure_on_cluster(
-    recordings: Sequence[Recording], front_end: FrontEnd, experts: Experts
+    reading: Reading, recordings: Sequence[Recording], front_end: FrontEnd, experts: Experts | None
 ) -> Iterator[Bursts]:
-    """As `read_bursts`; `Bursts.origin` also gets the experts' ``traits``."""
-    shared = {"front_end": front_end, "experts": tasks.share(experts)}
+    """As `Reading.bursts`, with `Bursts.learned` filled in."""
+    shared = {"reading": reading, "front_end": front_end, "experts": tasks.share(experts)}
     found = 0
     for too_long, run in groupby(recordings, lambda each: each.sample_count > MOST_SHIPPED_SAMPLES):
         if too_long:
-            batches = _with_traits(list(run), front_end, experts)
+            batches = _with_learned(reading, list(run), front_end, experts)
         else:
             batches = _shipped(_parcels(list(run)), shared)
         for bursts in batches:
@@ -92,26 +100,26 @@ def _parcels(recordings: list[Recording]) -> list[list[Recording]]:
 
 
 def _measure(
-    parcel: list[Recording], front_end: FrontEnd, experts: Experts
+    reading: Reading, parcel: list[Recording], front_end: FrontEnd, experts: Experts | None
 ) -> tuple[list[Bursts], list[tuple[int, str]]]:
     """Runs on a worker, and brings back the notes that the user would otherwise never see."""
     library, notes = logging.getLogger("radioprint"), BufferingHandler(capacity=1 << 30)
     library.setLevel(logging.INFO)
     library.addHandler(notes)
     try:
-        batches = list(_with_traits(parcel, front_end, experts))
+        batches = list(_with_learned(reading, parcel, front_end, experts))
     finally:
         library.removeHandler(notes)
     return batches, [(record.levelno, record.getMessage()) for record in notes.buffer]
 
 
-def _with_traits(
-    recordings: list[Recording], front_end: FrontEnd, experts: Experts
+def _with_learned(
+    reading: Reading, recordings: list[Recording], front_end: FrontEnd, experts: Experts | None
 ) -> Iterator[Bursts]:
     """Measure and run the experts. The bursts' recordings lose their samples, to travel light."""
     nothing = np.empty(0, np.complex64)
-    for bursts in read_bursts(recordings, front_end, note_if_empty=False):
+    for bursts in reading.bursts(recordings, front_end, note_if_empty=False):
         sources = bursts.origin.recording
         light = {each: replace(each, samples=nothing, annotations=()) for each in set(sources)}
         bursts = bursts.with_origin(recording=object_column([light[each] for each in sources]))
-        yield replace(bursts, learned=experts.learned(bursts.residual))
+        yield replace(bursts, learned=experts and experts.learned(bursts.residual))

@@ -2,7 +2,7 @@
 
 from radioprint.evaluation.metrics import open_set_metrics, sweep
 from radioprint.evaluation.page import Block, Section, Table, percent, write_page
-from radioprint.evaluation.splits import last_values, later_rows
+from radioprint.splits import last_values, later_rows
 
 __all__ = [
     "Block",

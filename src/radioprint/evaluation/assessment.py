@@ -8,25 +8,24 @@ from typing import Self
 import numpy as np
 
 from radioprint.evaluation.outcome import outcome
-from radioprint.gallery import Verdicts
-from radioprint.gallery.alignment import has_carrier
-from radioprint.gallery.judge import Judge
-from radioprint.gallery.model import Model
-from radioprint.gallery.population import CARRIER, LEARNED, MEASURED
-from radioprint.gallery.records import Capture, Device
-from radioprint.gallery.settings import Method
-from radioprint.signals import Bursts, FrontEnd
+from radioprint.gallery import Contents, Device, Model
+from radioprint.identification import Identifier, Verdicts
+from radioprint.signals import CARRIER_OFFSET, Bursts
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """Enrolled devices, and bursts to judge whose labels are the truth."""
+    """Enrolled devices, and bursts to decide on whose labels are the truth."""
 
-    front_end: FrontEnd
-    method: Method
-    model: Model
+    contents: Contents
     records: Sequence[Device]
     bursts: Bursts
+
+    @property
+    def model(self) -> Model:
+        """The enrolled devices."""
+        assert self.contents.model
+        return self.contents.model
 
     @cached_property
     def verdicts(self) -> Verdicts:
@@ -34,39 +33,42 @@ class Assessment:
         return self.pooled(1)
 
     def pooled(self, pool: int) -> Verdicts:
-        """One verdict for every `pool` bursts of a capture and label."""
-        judge = Judge(self.front_end, lambda: (self.model, self.method), pool=pool)
-        return judge.feed(self.bursts, last=True)
+        """One verdict for every `pool` bursts of a capture and sender."""
+        return Verdicts.join(list(Identifier(self.contents, pool=pool).verdicts([self.bursts])))
 
     def outcome(self, pool: int = 1) -> dict[str, float]:
         """See `radioprint.evaluation.outcome`."""
         return outcome(self.verdicts if pool == 1 else self.pooled(pool), self.model.names)
 
     def variants(self) -> dict[str, Self]:
-        """This assessment by each kind of evidence alone, and by all of it."""
-        fused = replace(self, method=replace(self.method, score="fused"))
-        measured = {}
-        if self.front_end.features:
-            measured["measured features alone"] = fused._refitted([CARRIER, MEASURED])
-        return measured | {
-            "experts' votes alone": replace(self, method=replace(self.method, score="entropy")),
-            "experts' traits alone": fused._refitted([LEARNED]),
-            "fused": fused,
-        }
+        """This assessment by all the evidence, and by some of it."""
+        names = {each.name for each in self.contents.front_end.features}
+        fused, variants = self._scored_by("fused"), {}
+        if CARRIER_OFFSET in names and len(names) > 1:
+            variants["carrier offset alone"] = fused._keeping({CARRIER_OFFSET}, residual=False)
+            variants[WITHOUT_CARRIER] = fused._keeping(names - {CARRIER_OFFSET}, residual=True)
+        if names and self.bursts.residual.size:
+            variants["measured features alone"] = fused._keeping(names, residual=False)
+            variants["learned features alone"] = fused._keeping(set(), residual=True)
+        if self.contents.columns.voters:
+            variants["experts' votes alone"] = self._scored_by("entropy")
+        return variants | {"fused": fused}
 
-    def without_carrier(self) -> Self:
-        """As if every transmitter had the same carrier offset, as a careful attacker's has."""
-        usual = float(self.model.scorer.population.centre[0])
-        records = [
-            replace(each, captures=tuple(_at_offset(capture, usual) for capture in each.captures))
-            for each in self.records
-        ]
-        bursts = replace(self.bursts, features=_first_column(self.bursts.features, usual))
-        return replace(self, records=records, bursts=bursts)._refitted(None)
+    def _scored_by(self, score: str) -> Self:
+        settings = replace(self.contents.settings, score=score)
+        return replace(self, contents=replace(self.contents, settings=settings))
 
-    def _refitted(self, parts: Sequence[int] | None) -> Self:
-        experts = self.model.scorer.experts
-        return replace(self, model=Model.fit(self.records, self.front_end.features, experts, parts))
+    def _keeping(self, features: set[str], *, residual: bool) -> Self:
+        """With all else not measured. The votes rest on everything, so they get no weight."""
+        kept = [each.name in features for each in self.contents.front_end.features]
+        bursts = replace(self.bursts, features=np.where(kept, self.bursts.features, np.nan))
+        if not residual:
+            bursts = replace(bursts, residual=np.full_like(bursts.residual, np.nan), learned=None)
+        model = replace(self.model, scorer=replace(self.model.scorer, ballot=None))
+        return replace(self, contents=replace(self.contents, model=model), bursts=bursts)
+
+
+WITHOUT_CARRIER = "all but the carrier offset"
 
 
 def mean_outcome(assessments: Sequence[Assessment], pool: int = 1) -> dict[str, float]:
@@ -78,27 +80,7 @@ def mean_outcome(assessments: Sequence[Assessment], pool: int = 1) -> dict[str, 
     }
 
 
-def ablation(assessments: Sequence[Assessment]) -> dict[tuple[str, bool], dict[str, float]]:
-    """The mean outcome of each variant, keyed by its name and whether it has the carrier offset."""
-    conditions = {True: assessments}
-    if has_carrier(assessments[0].model):
-        conditions[False] = [each.without_carrier() for each in assessments]
-    results = {}
-    for with_carrier, group in conditions.items():
-        variants = [each.variants() for each in group]
-        for name in variants[0]:
-            results[name, with_carrier] = mean_outcome([each[name] for each in variants])
-    return results
-
-
-def _at_offset(capture: Capture, offset_hz: float) -> Capture:
-    summary = capture.summary
-    mean, trend = _first_column(summary.mean, offset_hz), _first_column(summary.trend, 0.0)
-    kept = _first_column(capture.kept, offset_hz)
-    return replace(capture, summary=replace(summary, mean=mean, trend=trend), kept=kept)
-
-
-def _first_column(rows: np.ndarray, value: float) -> np.ndarray:
-    changed = rows.copy()
-    changed[..., 0] = value
-    return changed
+def ablation(assessments: Sequence[Assessment]) -> dict[str, dict[str, float]]:
+    """The mean outcome of each variant."""
+    variants = [each.variants() for each in assessments]
+    return {name: mean_outcome([each[name] for each in variants]) for name in variants[0]}

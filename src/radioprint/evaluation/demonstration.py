@@ -4,8 +4,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from radioprint.api import Gallery
 from radioprint.evaluation.outcome import outcome
-from radioprint.gallery import Gallery, Verdicts
+from radioprint.identification import Verdicts
 from radioprint.simulate import Fleet
 
 DEVICES, STRANGERS, DAYS, BURSTS = 8, 2, 2, 40

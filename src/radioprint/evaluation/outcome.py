@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from radioprint.evaluation.metrics import open_set_metrics
-from radioprint.gallery import Verdicts
+from radioprint.identification import Verdicts
 
 
 def outcome(verdicts: Verdicts, enrolled: Collection[str]) -> dict[str, float]:

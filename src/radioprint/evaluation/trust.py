@@ -9,19 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from radioprint.api import Gallery
 from radioprint.errors import InputError
 from radioprint.evaluation import trust_figures as figures
-from radioprint.evaluation.assessment import Assessment, ablation, mean_outcome
+from radioprint.evaluation.assessment import WITHOUT_CARRIER, Assessment, ablation, mean_outcome
 from radioprint.evaluation.confounds import confounds
 from radioprint.evaluation.metrics import sweep
 from radioprint.evaluation.outcome import is_genuine
 from radioprint.evaluation.page import Block, Section, Table, percent, write_page
-from radioprint.gallery import Gallery
-from radioprint.gallery.sampling import Sample
-from radioprint.gallery.separation import closest_pairs
-from radioprint.gallery.settings import given
+from radioprint.gallery import Settings, closest_pairs
 from radioprint.recordings import Source
-from radioprint.signals import Bursts
+from radioprint.signals import Bursts, Sample
 from radioprint.table import rows_by_value
 
 logger = logging.getLogger(__name__)
@@ -40,24 +38,19 @@ def report_on(
     gallery: Gallery,
     source: Source,
     path: str | os.PathLike[str],
-    *,
-    score: str | None = None,
-    false_reject: float | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Report on a gallery and later recordings, or on a fair sample of very long ones."""
     check_destination(Path(path))
-    sample = Sample(_MOST_BURSTS)
-    for bursts in gallery.measure(source, **reading):
+    rule, sample = Settings.among(options), Sample(_MOST_BURSTS)
+    for bursts in gallery.measure(source, **options):
         sample.add(bursts)
     if sample.bursts is None:
         logger.info("no usable bursts, so %s was not written", path)
         return
     records = gallery.records()
-    method = gallery.state.method.changed(given(score=score, false_reject=false_reject))
-    write_report(
-        Path(path), Assessment(gallery.front_end, method, gallery.model, records, sample.bursts)
-    )
+    contents = replace(gallery.contents, settings=gallery.contents.settings.changed(rule))
+    write_report(Path(path), Assessment(contents, records, sample.bursts))
 
 
 def check_destination(path: Path) -> None:
@@ -91,7 +84,7 @@ def write_report(
         _pooling(tests),
         _carriers(everyone, earlier, ablated),
     ]
-    if everyone.front_end.features:
+    if everyone.contents.front_end.features:
         sections.append(_over_time(everyone, earlier))
     write_page(path, "Can radioprint tell these radios apart?", sections)
 
@@ -132,8 +125,8 @@ def _answer(
     return Section("In short", [text, *(f"Warning. {warning}" for warning in warnings)])
 
 
-def _reliance(ablated: dict[tuple[str, bool], dict[str, float]]) -> list[str]:
-    whole, rest = ablated["fused", True], ablated.get(("fused", False), {})
+def _reliance(ablated: dict[str, dict[str, float]]) -> list[str]:
+    whole, rest = ablated["fused"], ablated.get(WITHOUT_CARRIER, {})
     if "accuracy" not in rest or 1 - rest["accuracy"] < 2 * (1 - whole["accuracy"]) + 0.15:
         return []
     return [
@@ -188,14 +181,11 @@ def _pooling(tests: Sequence[Assessment]) -> Section:
 
 
 def _carriers(
-    everyone: Assessment, earlier: Bursts | None, ablated: dict[tuple[str, bool], dict[str, float]]
+    everyone: Assessment, earlier: Bursts | None, ablated: dict[str, dict[str, float]]
 ) -> Section:
-    rows = [
-        [name + ("" if with_carrier else ", without the carrier offset"), *_cells(shares)]
-        for (name, with_carrier), shares in ablated.items()
-    ]
+    rows = [[name, *_cells(shares)] for name, shares in ablated.items()]
     blocks: list[Block] = [Table(["Evidence", *_SHARES.values()], rows)]
-    bursts, features = _named(everyone, earlier), everyone.front_end.features
+    bursts, features = _named(everyone, earlier), everyone.contents.front_end.features
     numbers = np.unique(bursts.origin.label, return_inverse=True)[1]
     if features and numbers.any():
         devices = [bursts.features[rows] for rows in rows_by_value(numbers)]
@@ -212,7 +202,7 @@ def _over_time(everyone: Assessment, earlier: Bursts | None) -> Section:
         f"Bursts in the order sent, for up to {figures.MOST_DEVICES_DRAWN} devices. Enrolled "
         "bursts lie left of 0. A feature helps where the colours stay apart."
     )
-    features, names = everyone.front_end.features, bursts.origin.label
+    features, names = everyone.contents.front_end.features, bursts.origin.label
     figure = figures.features_over_time(features, bursts.features, names, is_later)
     return Section("Each feature over time", [text, figure])
 

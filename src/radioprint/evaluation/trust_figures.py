@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
-from radioprint.gallery import Verdicts
+from radioprint.identification import Verdicts
 from radioprint.signals import Feature
 from radioprint.table import rows_by_value
 

@@ -1,4 +1,4 @@
-"""Removing and renaming what is enrolled, each time in one transaction."""
+"""Changing what is enrolled, each time in one transaction."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,23 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from radioprint.errors import InputError
-from radioprint.gallery.database import transaction
-from radioprint.gallery.enrollment import refitted
-from radioprint.gallery.records import Device, check_name
-from radioprint.gallery.store import Store
+from radioprint.gallery.records import Device, as_enrolled, checked_name
+from radioprint.gallery.storage.database import transaction
+from radioprint.gallery.storage.store import Store
 
 
 def remove_devices(path: Path, names: Sequence[str]) -> None:
     """Delete whole devices."""
-    with _records(path, names) as devices:
-        for name in set(names):
+    with _records(path, names) as (devices, enrolled):
+        for name in enrolled:
             del devices[name]
 
 
 def remove_capture(path: Path, names: Sequence[str], capture: str) -> None:
     """Delete from each device the capture with this id or source; a device goes with its last."""
-    with _records(path, names) as devices:
-        for name in set(names):
+    with _records(path, names) as (devices, enrolled):
+        for name in enrolled:
             held = devices[name].captures
             matching = [each for each in held if capture in (each.id, each.source)]
             if len(matching) != 1:
@@ -37,24 +36,23 @@ def remove_capture(path: Path, names: Sequence[str], capture: str) -> None:
 
 def rename_device(path: Path, old: str, new: str) -> None:
     """Give a device a name that no other has."""
-    check_name(new)
-    with _records(path, [old]) as devices:
-        if new != old and new in devices:
+    new = checked_name(new)
+    with _records(path, [old]) as (devices, (name,)):
+        device = devices.pop(name)
+        if as_enrolled(new, list(devices)) in devices:
             raise InputError(f"{path}: {new!r} is already enrolled; choose another name")
-        devices[new] = replace(devices.pop(old), name=new)
+        devices[new] = replace(device, name=new)
 
 
 @contextmanager
-def _records(path: Path, required: Sequence[str]) -> Iterator[dict[str, Device]]:
-    """Lend out the records for changing, then store what changed along with a new model."""
+def _records(path: Path, required: Sequence[str]) -> Iterator[tuple[dict[str, Device], set[str]]]:
+    """Lend out the records and the required names, then store what changed with a new model."""
     with transaction(path, write=True) as connection:
         store = Store(connection)
-        state, before = store.state(), store.devices()
-        for name in required:
-            if name not in before:
-                raise InputError(f"{path}: no device {name!r}; `radioprint list` shows the names")
+        contents, before = store.contents(), store.devices()
+        enrolled = {as_enrolled(name, list(before)) for name in required}
+        if missing := sorted(enrolled - before.keys()):
+            raise InputError(f"{path}: no device {missing[0]!r}; `radioprint list` shows the names")
         after = dict(before)
-        yield after
-        store.delete_devices([name for name in before if name not in after])
-        store.put_devices([each for name, each in after.items() if each is not before.get(name)])
-        store.save(refitted(state, after), with_experts=False)
+        yield after, enrolled
+        store.replace(contents.holding(list(after.values())), before, after)

@@ -5,21 +5,21 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from radioprint.errors import GalleryError
-from radioprint.gallery import admission
-from radioprint.gallery.database import creation, transaction
-from radioprint.gallery.founding import found
-from radioprint.gallery.intake import Arrival, Intake, new_arrivals
-from radioprint.gallery.model import Model
+from radioprint.errors import GalleryError, InputError
+from radioprint.gallery import training
+from radioprint.gallery.admission import Admission, admitted
+from radioprint.gallery.arrivals import Arrival, new_arrivals
+from radioprint.gallery.listing import CONFUSABLE, Neighbour, closest_pairs
+from radioprint.gallery.model import Contents
 from radioprint.gallery.records import Device
-from radioprint.gallery.separation import CONFUSABLE, Neighbour, closest_pairs
-from radioprint.gallery.settings import Method
-from radioprint.gallery.store import State, Store
+from radioprint.gallery.settings import Settings
+from radioprint.gallery.storage.database import creation, transaction
+from radioprint.gallery.storage.store import Store
 from radioprint.signals import Bursts, FrontEnd
-from radioprint.threads import one_blas_thread
 
 logger = logging.getLogger(__name__)
 
@@ -34,100 +34,138 @@ class Enrollment:
     """Why each of the other devices in the input gained none."""
     repeated: int
     """Bursts that were passed over because their device already held them."""
+    foreign: dict[str, int]
+    """Bursts of each device that were left out as another sender's, or as garbled."""
     confusable: list[Neighbour]
     """Pairs that include one of the `added` and cannot be told apart."""
+    strangers_let_in: dict[str, float]
+    """For each of the `added`: the expected share of strangers' bursts that get its name."""
 
 
 def start_gallery(
-    path: Path, front_end: FrontEnd, intake: Intake, method: Method, device: str, *, replacing: bool
+    path: Path,
+    blank: Contents,
+    bursts: Bursts,
+    examples: Bursts,
+    hardware: str,
+    *,
+    replacing: bool,
+    force: bool,
 ) -> Enrollment:
-    """Train experts and write a gallery of these bursts alone."""
-    arrivals, repeated = new_arrivals(intake.bursts, {})
-    left_out = admission.too_few(arrivals, ())
-    arrivals = [arrival for arrival in arrivals if arrival.name not in left_out]
-    state, records = founded(front_end, arrivals, intake.examples, method, device)
+    """Train experts and write a gallery of these bursts alone, under `blank`'s settings."""
+    arrivals, repeated = new_arrivals(bursts, {})
+    before: dict[str, Device] = {}
+    if replacing:
+        with transaction(path) as connection:
+            before = Store(connection).devices()
+        arrivals = new_arrivals(bursts, {n: replace(d, captures=()) for n, d in before.items()})[0]
+    admission = _something(admitted(arrivals, blank, (), force=force), arrivals)
+    _refuse_losses(path, before, admission, force)
+    contents, devices = founded(blank, admission.arrivals, examples, hardware)
     with transaction(path, write=True) if replacing else creation(path) as connection:
         store = Store(connection)
+        before = store.devices()
+        _refuse_losses(path, before, admission, force)
+        devices = [replace(each, id=before.get(each.name, each).id) for each in devices]
+        if before:
+            contents = contents.holding(devices)
         store.clear()
-        store.put_devices(records)
-        store.save(state, with_experts=True)
-    return _outcome(state, arrivals, left_out, repeated)
+        store.save(contents, devices, with_experts=True)
+    if not replacing:
+        logger.info("created the gallery %s", path)
+    return _outcome(contents, admission, repeated)
 
 
 def extend_gallery(
-    path: Path, front_end: FrontEnd, bursts: Bursts, options: Mapping[str, object], *, force: bool
+    path: Path, front_end: FrontEnd, bursts: Bursts, options: Mapping[str, Any], *, force: bool
 ) -> Enrollment:
-    """Add bursts that were measured with `front_end`; `options` are changes to the method."""
+    """Add bursts that were measured with `front_end`; `options` are changes to the settings."""
     with transaction(path, write=True) as connection:
         store = Store(connection)
-        before, devices = store.state(), store.devices()
+        before, devices = store.contents(), store.devices()
         if before.front_end != front_end:
             raise GalleryError(f"{path} was retrained by another command meanwhile; enroll again")
-        state = replace(before, method=before.method.changed(options))
+        contents = replace(before, settings=before.settings.changed(options))
         arrivals, repeated = new_arrivals(bursts, devices)
-        left_out = admission.too_few(arrivals, devices)
-        if state.model and not force:
-            left_out |= admission.contradicted(arrivals, state.model, state.method)
-        arrivals = [arrival for arrival in arrivals if arrival.name not in left_out]
-        if arrivals:
-            state, changed = _grown(state, devices, arrivals)
-            store.put_devices(changed)
-        if arrivals or state.method != before.method:
-            store.save(state, with_experts=state.experts is not before.experts)
-    return _outcome(state, arrivals, left_out, repeated)
+        admission = _something(admitted(arrivals, contents, devices, force=force), arrivals)
+        vouched = {a.name for a in admission.arrivals if a.name in devices}
+        kept = devices | {n: replace(devices[n], learned=False, expires=None) for n in vouched}
+        if admission.arrivals or contents.settings != before.settings:
+            contents, after = grown(contents, kept, admission.arrivals)
+            changed = [each for name, each in after.items() if each is not devices.get(name)]
+            store.save(contents, changed, with_experts=contents.ensemble is not before.ensemble)
+    return _outcome(contents, admission, repeated)
 
 
 def founded(
-    front_end: FrontEnd, arrivals: Sequence[Arrival], examples: Bursts, method: Method, device: str
-) -> tuple[State, list[Device]]:
-    """The state and records of a new gallery, in memory."""
-    with one_blas_thread():
-        experts, devices = found(front_end, arrivals, examples, method, device)
-    return _grown(State(front_end, method, experts, None), devices, arrivals)
+    blank: Contents, arrivals: Sequence[Arrival], examples: Bursts, hardware: str
+) -> tuple[Contents, list[Device]]:
+    """The contents and records of a new gallery, in memory."""
+    ensemble, devices = training.trained(blank, arrivals, examples, hardware)
+    contents, devices = grown(replace(blank, ensemble=ensemble), devices, arrivals)
+    return contents, list(devices.values())
 
 
-def refitted(state: State, devices: Mapping[str, Device]) -> State:
-    """The state with its model worked out anew from these records."""
-    records = list(devices.values())
-    with one_blas_thread():
-        model = Model.fit(records, state.front_end.features, state.experts) if records else None
-    return replace(state, model=model)
-
-
-def _grown(
-    state: State, devices: Mapping[str, Device], arrivals: Sequence[Arrival]
-) -> tuple[State, list[Device]]:
-    """The state with these arrivals in it, and the records that changed."""
-    grown, vectors = dict(devices), defaultdict(list)
-    captures = defaultdict(list)
+def grown(
+    contents: Contents, devices: Mapping[str, Device], arrivals: Sequence[Arrival]
+) -> tuple[Contents, dict[str, Device]]:
+    """The contents and records with these arrivals in them."""
+    after, columns = dict(devices), contents.columns
+    captures, vectors = defaultdict(list), defaultdict(list)
     for arrival in arrivals:
-        vectors[arrival.name].append(np.nan_to_num(state.experts.vectors(arrival.bursts)))
-        captures[arrival.name].append(arrival.record(vectors[arrival.name][-1]))
+        evidence = columns.evidence(arrival.bursts)
+        captures[arrival.name].append(arrival.record(evidence, columns))
+        vectors[arrival.name].append(evidence.vectors)
     for name, new in captures.items():
-        device = grown.get(name, Device(name, ()))
-        grown[name] = device.with_captures([*device.captures, *new])
-    if state.method.growth == "csil":
-        from radioprint.gallery.csil import grow_channels  # trains, so it needs PyTorch
-
-        state, grown = grow_channels(state, grown, {n: np.vstack(v) for n, v in vectors.items()})
-    changed = [device for name, device in grown.items() if device is not devices.get(name)]
-    return refitted(state, grown), changed
+        device = after.get(name) or Device(name)
+        after[name] = device.with_captures([*device.captures, *new])
+    if contents.settings.growth == "csil" and arrivals:
+        taught = {name: np.vstack(own) for name, own in vectors.items()}
+        contents, after = training.with_new_channels(contents, after, taught)
+    return contents.holding(list(after.values())), after
 
 
-def _outcome(
-    state: State, arrivals: Sequence[Arrival], left_out: dict[str, str], repeated: int
-) -> Enrollment:
+def _something(admission: Admission, arrivals: Sequence[Arrival]) -> Admission:
+    """It is an error if nothing that was asked for can be enrolled."""
+    if arrivals and not admission.arrivals:
+        most = max(arrivals, key=lambda each: len(each.bursts))
+        others = len(admission.left_out) - 1
+        raise InputError(
+            f"{most.source}: nothing was enrolled; {most.name!r}: {admission.left_out[most.name]}"
+            + (f" ({others} more were left out too)" if others else "")
+        )
+    return admission
+
+
+def _refuse_losses(path: Path, before: Mapping[str, Device], new: Admission, force: bool) -> None:
+    lost = sorted(before.keys() - {each.name for each in new.arrivals})
+    if lost and not force:
+        shown = ", ".join(map(repr, lost[:20])) + (f" and {len(lost) - 20} more" * (len(lost) > 20))
+        raise InputError(
+            f"{path}: --retrain would erase {shown}; give their recordings too, or pass --force"
+        )
+
+
+def _outcome(contents: Contents, admission: Admission, repeated: int) -> Enrollment:
     added: Counter[str] = Counter()
-    identities: defaultdict[str, set[str]] = defaultdict(set)
-    for arrival in arrivals:
+    for arrival in admission.arrivals:
         added[arrival.name] += len(arrival.bursts)
-        identities[arrival.name].update(filter(None, arrival.bursts.claimed))
-    for name, sent in identities.items():
-        if len(sent) > 1:
-            logger.warning("%r holds bursts of %d identities; is it one radio?", name, len(sent))
-    method = state.method
-    if method.score != "fused" and state.model and min(len(state.model.names), method.experts) < 2:
+    model, settings = contents.model, contents.settings
+    if _votes_cannot_reject(settings, contents):
         logger.warning("votes are unanimous with one device or expert, so no stranger is rejected")
-    pairs = closest_pairs(state.model, list(added)) if state.model else []
-    confusable = [pair for pair in pairs if pair.confusion > CONFUSABLE]
-    return Enrollment(dict(added), left_out, repeated, confusable)
+    pairs = closest_pairs(model, list(added)) if model else []
+    return Enrollment(
+        dict(added),
+        admission.left_out,
+        repeated,
+        {name: count for name, count in admission.foreign.items() if name in added},
+        [pair for pair in pairs if pair.confusion > CONFUSABLE],
+        {name: float(model.scorer.let_in[model.numbers[name]]) for name in added} if model else {},
+    )
+
+
+def _votes_cannot_reject(settings: Settings, contents: Contents) -> bool:
+    ballot = contents.model and contents.model.scorer.ballot
+    return (
+        settings.score != "fused" and ballot is not None and min(ballot.fingerprints.shape[:2]) < 2
+    )

@@ -1,156 +1,149 @@
 """Everything that identification needs, as a function of the device records alone."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import zlib
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from radioprint import scoring
 from radioprint.errors import InputError
-from radioprint.experts.ensemble import Experts
-from radioprint.gallery.calibration import Calibration, claim_statistic, naming_statistic
-from radioprint.gallery.evidence import Evidence
-from radioprint.gallery.population import Population
-from radioprint.gallery.records import Device
-from radioprint.gallery.scorer import Scorer
-from radioprint.gallery.settings import Method
-from radioprint.gallery.trials import Trials
-from radioprint.signals import Feature
-
-# A later day is only rehearsed, so thresholds aim below the error rates that are promised.
-SPOOF_FALSE_ALARM = 0.5 * 0.01
-_SHARE_OF_FALSE_REJECTS = 0.8
-
-_PANEL = 512
-_TRIALS = 2400
-
-
-@dataclass(frozen=True)
-class Decisions:
-    """One row for each row of evidence. Devices are numbers in `Model.names`."""
-
-    nearest: np.ndarray
-    score: np.ndarray
-    threshold: np.ndarray
-    agreement: np.ndarray
-    entropy: np.ndarray
-    claim_score: np.ndarray
-    """A log-likelihood ratio for the claimed device; meaningless where none is claimed."""
-
-    @property
-    def known(self) -> np.ndarray:
-        """Whether each row is taken for its nearest device."""
-        return self.score >= self.threshold - 1e-9
+from radioprint.gallery.columns import Columns, Ensemble
+from radioprint.gallery.records import Device, as_enrolled
+from radioprint.gallery.settings import Settings
+from radioprint.scoring import FOREIGN, NO_CLAIM, Evidence, Scorer
+from radioprint.signals import FrontEnd
+from radioprint.threads import one_blas_thread
 
 
 @dataclass(frozen=True)
 class Model:
-    """Names, scores and thresholds of the enrolled devices."""
+    """The enrolled devices. Elsewhere a device is its number in these columns."""
 
     names: tuple[str, ...]
+    ids: tuple[str, ...]
+    learned: tuple[bool, ...]
+    bursts: tuple[int, ...]
     identities: dict[str, list[int]]
     """The devices that sent each identity during enrollment."""
     scorer: Scorer
-    calibration: Calibration
 
     @classmethod
-    def fit(
-        cls,
-        devices: Sequence[Device],
-        features: Sequence[Feature],
-        experts: Experts,
-        parts: Sequence[int] | None = None,
-    ) -> Self:
-        """Build the model; `parts` limits the score to those parts, and leaves the votes out.
-
-        Neither the order of `devices` nor their names reach any number. A large fleet is
-        represented by a panel, so that the cost hardly grows with it.
-        """
+    def fit(cls, devices: Collection[Device], columns: Columns, settings: Settings) -> Self:
+        """Neither the order of `devices` nor their names reach any number."""
         devices = sorted(devices, key=lambda each: (sorted(c.id for c in each.captures), each.name))
-        panel = devices[:_PANEL]
-        population = Population.fit(panel, features, experts)
-        population = population if parts is None else population.only(parts)
-        histories = [device.sittings() for device in devices]
-        earlier = [each[:-1] or each for each in histories[:_PANEL]] + histories[_PANEL:]
-        rehearsal = Scorer.of(population, experts, len(features), devices, earlier)
-        rng = np.random.default_rng(0)
-        trials = Trials.draw(rehearsal, panel, histories[:_PANEL], _TRIALS, rng)
-        repeats = sum(len(history) - 1 for history in histories[:_PANEL])
         identities: dict[str, list[int]] = {}
         for number, device in enumerate(devices):
             for identity in device.identities:
                 identities.setdefault(identity, []).append(number)
-        calibration = Calibration.fit(rehearsal, trials, repeats, rng, with_votes=parts is None)
-        return cls(
-            tuple(device.name for device in devices),
-            identities,
-            Scorer.of(population, experts, len(features), devices, histories),
-            calibration,
-        )
+        summaries = [[s for c in each.captures for s in columns.summaries(c)] for each in devices]
+        tensors = [each.tensors for each in devices]
+        rule = settings.rule if columns.voters else replace(settings.rule, score="fused")
+        with one_blas_thread():
+            scorer = scoring.fit(summaries, tensors, columns.priors, columns.voters, rule)
+        facts = ((each.name, each.id, each.learned, each.bursts) for each in devices)
+        names, ids, learned, bursts = zip(*facts, strict=True)
+        return cls(names, ids, learned, bursts, identities, scorer)
 
-    def decide(self, evidence: Evidence, claimed: np.ndarray, method: Method) -> Decisions:
-        """Name each row and weigh its claim: a device number, or -1."""
-        comparison = self.scorer.compare(evidence, claimed)
-        weights = self.calibration.weights
-        nearest = comparison.voted
-        if method.score == "fused":
-            best = comparison.scores(weights).argmax(axis=1)
-            nearest = comparison.candidates[np.arange(len(best)), best]
-        return Decisions(
-            nearest,
-            naming_statistic(comparison, method.score, weights),
-            self.threshold(method, evidence.bursts),
-            comparison.agreement,
-            comparison.entropy,
-            claim_statistic(comparison, weights, len(self.names)),
-        )
-
-    def threshold(self, method: Method, bursts: np.ndarray) -> np.ndarray:
-        """The least score at which pools of so many bursts are named."""
-        false_reject = _SHARE_OF_FALSE_REJECTS * method.false_reject
-        return self.calibration.threshold(method.score, false_reject, bursts)
-
-    def contradicted(
-        self, claim_score: np.ndarray, bursts: np.ndarray, false_alarm: float = SPOOF_FALSE_ALARM
+    def claimed_devices(
+        self, identities: np.ndarray, evidence: Evidence, changing: np.ndarray | None = None
     ) -> np.ndarray:
-        """Whether claim scores of pools of so many bursts are too low to be genuine."""
-        return claim_score < self.calibration.threshold("claim", false_alarm, bursts)
+        """The device that bears each identity as its name or sent it; of several, the likeliest.
 
-    def claimed_devices(self, identities: np.ndarray, evidence: Evidence) -> np.ndarray:
-        """The device that bears each identity as its name or sent it, else -1.
-
-        Where several did, the one that the row fits best.
+        Otherwise `NO_CLAIM`, or `FOREIGN` where every enrolled device has an identity of its own
+        and a radio cannot take a new one.
         """
-        claimed = np.full(len(identities), -1)
-        for row in np.flatnonzero(identities).tolist():
-            owners = self._owners.get(identities[row], [-1])
-            claimed[row] = owners[0] if len(owners) == 1 else self._likeliest(owners, evidence, row)
+        owners = self._sole_owners
+        claimed = np.fromiter(
+            (owners.get(each, FOREIGN) for each in identities), int, len(evidence)
+        )
+        shared = np.flatnonzero(claimed == _SEVERAL)
+        if len(shared):
+            scores = self.scorer.enrolled_scores(evidence[shared])
+            for row, own in zip(shared.tolist(), scores, strict=True):
+                devices = self.identities[identities[row]]
+                claimed[row] = devices[own[devices].argmax()]
+        may_change = np.zeros(len(claimed), bool) if changing is None else changing.astype(bool)
+        claimed[(claimed == FOREIGN) & (may_change | (not self._all_have_identities))] = NO_CLAIM
         return claimed
 
+    def knows(self, identity: str) -> bool:
+        """Whether an enrolled device bears or sent it."""
+        return identity in self._sole_owners
+
     def number(self, name: str, option: str) -> int:
-        """The place in `names` of a device that the user named with `option`."""
-        if name not in self.numbers:
+        """The number of a device that the user named with `option`."""
+        number = self.numbers.get(as_enrolled(name, self.names))
+        if number is None:
             raise InputError(
                 f"{option} {name!r} is not enrolled; `radioprint list` shows the names"
             )
-        return self.numbers[name]
-
-    def _likeliest(self, devices: list[int], evidence: Evidence, row: int) -> int:
-        place = self.scorer.place(evidence[row : row + 1])
-        ratios = self.scorer.log_ratios(*place, np.array([devices]))[0]
-        return devices[(ratios @ self.calibration.weights[:-1]).argmax()]
+        return number
 
     @cached_property
     def numbers(self) -> dict[str, int]:
-        """Each device's place in `names`."""
+        """By name."""
         return {name: number for number, name in enumerate(self.names)}
 
     @cached_property
     def name_column(self) -> np.ndarray:
-        """`names` as an array that device numbers can index."""
-        return np.array(self.names, dtype=object)
+        """`names` as an array, in which -1 gives None."""
+        return np.array([*self.names, None], dtype=object)
 
     @cached_property
-    def _owners(self) -> dict[str, list[int]]:
-        return self.identities | {name: [number] for name, number in self.numbers.items()}
+    def id_column(self) -> np.ndarray:
+        """`ids`, likewise."""
+        return np.array([*self.ids, None], dtype=object)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """A whole number for each device that stays the same as others come and go."""
+        return np.array([zlib.crc32(each.encode()) for each in self.ids])
+
+    @cached_property
+    def _sole_owners(self) -> dict[str | None, int]:
+        sent = {k: own[0] if len(own) == 1 else _SEVERAL for k, own in self.identities.items()}
+        return {None: NO_CLAIM, **sent, **self.numbers}  # type: ignore[dict-item]
+
+    @cached_property
+    def _all_have_identities(self) -> bool:
+        return len({each for own in self.identities.values() for each in own}) == len(self.names)
+
+
+_SEVERAL = -3
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What identification reads from a gallery."""
+
+    front_end: FrontEnd
+    settings: Settings
+    ensemble: Ensemble | None
+    model: Model | None
+    """None while there are no devices."""
+    revision: str = ""
+    """Changes with every write."""
+
+    @classmethod
+    def empty(cls, front_end: FrontEnd) -> Self:
+        """Of a gallery that does not exist yet."""
+        return cls(front_end, Settings(), None, None)
+
+    @cached_property
+    def columns(self) -> Columns:
+        """How bursts and stored captures become vectors."""
+        return Columns(self.front_end, self.ensemble)
+
+    @cached_property
+    def signature(self) -> str:
+        """Differs between contents whose vectors do not mean the same."""
+        trunks = self.columns.experts.trunks if self.columns.experts else ()
+        return f"{' '.join(self.columns.names)} {[zlib.crc32(each) for each in trunks]}"
+
+    def holding(self, devices: Sequence[Device]) -> Self:
+        """These contents with their model worked out anew from some records."""
+        model = Model.fit(devices, self.columns, self.settings) if devices else None
+        return replace(self, model=model)

@@ -2,8 +2,10 @@
 
 from radioprint.signals.bursts import Bursts, Origin
 from radioprint.signals.claims import StreamClaims
+from radioprint.signals.extraction import write_bursts
 from radioprint.signals.front_end import (
     CARRIER_OFFSET,
+    CLOCK_MISMATCH,
     SWAPPED_IQ,
     Feature,
     FrontEnd,
@@ -19,10 +21,12 @@ from radioprint.signals.pipeline.reader import nothing_found, read_bursts, warn_
 from radioprint.signals.pipeline.scanner import Scanner, scan
 from radioprint.signals.pipeline.screening import ClippingWatch
 from radioprint.signals.registry import front_end_class, installed, signal_names
+from radioprint.signals.sampling import Sample
 from radioprint.signals.settings import choose_front_end, note_assumed_rate, own_options, tuning_of
 
 __all__ = [
     "CARRIER_OFFSET",
+    "CLOCK_MISMATCH",
     "SWAPPED_IQ",
     "Bursts",
     "ClippingWatch",
@@ -31,6 +35,7 @@ __all__ = [
     "Origin",
     "Reading",
     "Run",
+    "Sample",
     "Scanner",
     "Search",
     "SignalOption",
@@ -51,4 +56,5 @@ __all__ = [
     "signal_names",
     "tuning_of",
     "warn_of_swap",
+    "write_bursts",
 ]

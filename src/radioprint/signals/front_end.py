@@ -15,6 +15,8 @@ from radioprint.units import format_hertz
 
 CARRIER_OFFSET = "cfo_hz"
 """The feature that moves with the receiver's clock, and that an attacker can copy."""
+CLOCK_MISMATCH = "clock_mismatch_ppm"
+"""The symbol clock's error less the carrier's: nil wherever one crystal drives both."""
 SWAPPED_IQ = "I and Q seem to be swapped"
 """The `Bursts.skipped` by which a front end says that a burst is its signal's mirror image."""
 
@@ -192,6 +194,15 @@ class FrontEnd(ABC):
     def isolate(cut: np.ndarray, band_hz: tuple[float, float], tuning: Tuning) -> np.ndarray:
         """Rid an annotated cut of what lies outside its band, if this signal gains by that."""
         return cut
+
+    def carrier_scale(self, bursts: Bursts) -> np.ndarray | float:
+        """What turns each carrier offset into the one that `frequency_hz` would show."""
+        if self.frequency_hz is None or "channel_hz" not in bursts.details:
+            return 1.0
+        channel_hz = bursts.details["channel_hz"].astype(float)
+        return self.frequency_hz / np.where(
+            channel_hz > self.frequency_hz / 4, channel_hz, self.frequency_hz
+        )
 
     def unusable(self, count: int, reason: str = "") -> Bursts:
         """A table of `count` skipped bursts; with 0, the table of a search that found nothing."""

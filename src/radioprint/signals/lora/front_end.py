@@ -100,6 +100,10 @@ class LoRa(FrontEnd):
         """The error in amplitude along the sweep, then the error in phase."""
         return (2 * PROFILE_POINTS,)
 
+    def carrier_scale(self, bursts: Bursts) -> float:
+        """Offsets are given as on the first enrollment's channel already."""
+        return 1.0
+
     def longest_cut(self, tuning: Tuning) -> int:
         """The longest payload at the usual spreading factor, or LoRaWAN's at the highest."""
         chips = max((_LONGEST_PREAMBLE + TIMES[-1]) * 2**self.sf, _LONGEST_UPLINK * 2**12)

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from radioprint.api import Gallery
 from radioprint.errors import InputError
 from radioprint.experts import degree_of_conflict
 from radioprint.experts.hardware import seeded
-from radioprint.gallery import Gallery
 from radioprint.recordings import Recording
 from radioprint.studies.baselines import Gaussians
 from radioprint.studies.examples import Examples, OwnMethod, one_a_burst

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from radioprint.api import Gallery
 from radioprint.errors import InputError
 from radioprint.experts.backbones import linear_classifier
 from radioprint.experts.hardware import seeded
 from radioprint.experts.recipe import train_experts
-from radioprint.gallery import Gallery
 from radioprint.recordings import Recording
 from radioprint.studies.baselines import Gaussians
 from radioprint.studies.corpus import evenly

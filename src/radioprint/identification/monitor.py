@@ -1,0 +1,347 @@
+"""Watching the verdicts of one stream for strangers, spoofers and drift.
+
+Some genuine bursts are turned away by design, so no single verdict raises an alert. Bursts are
+grouped by sender, and a sender whose bursts keep failing is examined as a pool.
+"""
+
+from collections import OrderedDict, deque
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from radioprint import scoring
+from radioprint.gallery import Contents
+from radioprint.identification.alert import Alert, Event
+from radioprint.identification.naming import steadied
+from radioprint.identification.reasons import differences, in_words
+from radioprint.identification.strangers import Stranger, Strangers
+from radioprint.identification.verdicts import Verdicts
+from radioprint.scoring import NO_CLAIM, Evidence, Senders
+
+WINDOW = 10
+"""How many of a sender's latest bursts count."""
+_FEWEST = 4
+_MOST_SUSPECTS, _MOST_IDENTITIES = 512, 4096
+_RELUCTANCE = 3.0
+_DOUBTFUL = 2.0
+"""The surprise from which a sender is followed up."""
+# A visit's drift is shared by all its bursts, so pooling does not average it out, and every device
+# gets its own chance at a false alert. The fleet shares one budget for each visit.
+_FALSE_ALERTS, _NEEDLESS_WARNINGS = 0.002, 0.02
+_CLAIMS_REMEMBERED = 128
+_COMPANY_S = 600.0
+# Page's cumulative sum on the symbol clock, in standard deviations: a false alert in 10^7 bursts.
+_CLOCK_SLACK, _CLOCK_LIMIT, _CLOCK_STEP = 0.75, 10.0, 4.0
+
+Key, Value = TypeVar("Key"), TypeVar("Value")
+
+
+class _Burst(NamedTuple):
+    row: int
+    time: float
+    start: int
+    identity: str | None
+    claimed: int
+    subject: int
+    sender: int
+    named: bool
+    rejected: bool
+    refuted: bool
+    """Whether it fails beyond doubt on its own."""
+    doubtful: bool
+    clock: float
+    """Its symbol clock's disagreement with its carrier, in standard deviations."""
+
+
+@dataclass
+class _Suspect:
+    """A sender's latest bursts, each with its vector, stated variance and noise as one row."""
+
+    mode: str | None
+    bursts: deque[tuple[_Burst, np.ndarray, int]] = field(
+        default_factory=lambda: deque(maxlen=WINDOW)
+    )
+    count: int = 0
+    stranger: Stranger | None = None
+
+
+@dataclass
+class _Claims:
+    """What an identity's latest claims have shown."""
+
+    count: int = 0
+    refuted: deque[int] = field(default_factory=lambda: deque(maxlen=8))
+    clock: tuple[float, float] = (0.0, 0.0)
+    off_clock: _Suspect | None = None
+
+
+class Monitor:
+    """Takes one verdict a burst. Its alerts do not depend on how the verdicts are batched."""
+
+    def __init__(self, contents: Contents) -> None:
+        self.strangers = Strangers()
+        self.drifting: dict[str, int] = {}
+        """By ID, the devices that have been warned of, with the bursts that each had enrolled."""
+        self._contents = contents
+        self._senders = Senders(_MOST_SUSPECTS, reluctance=_RELUCTANCE)
+        self._suspects: OrderedDict[int, _Suspect] = OrderedDict()
+        self._newcomers: OrderedDict[str, _Suspect] = OrderedDict()
+        self._claims: dict[str, _Claims] = {}
+        self._at_home: dict[str, tuple[int, float]] = {}
+
+    def change_gallery(self, contents: Contents) -> None:
+        """Go on under other contents, without repeating the alerts that still hold."""
+        if contents.signature != self._contents.signature:
+            self._senders = Senders(_MOST_SUSPECTS, reluctance=_RELUCTANCE)
+            for remembered in (self._suspects, self._newcomers, self._claims):
+                remembered.clear()
+            self.strangers.forget_hardware()
+        self._contents = contents
+        if model := contents.model:
+            self.strangers.drop_enrolled(model)
+            enrolled = dict(zip(model.ids, model.bursts, strict=True))
+            self.drifting = {k: n for k, n in self.drifting.items() if enrolled.get(k) == n}
+            self._claims = {k: each for k, each in self._claims.items() if k in enrolled}
+            self._at_home = {k: each for k, each in self._at_home.items() if k in enrolled}
+
+    def feed(
+        self, verdicts: Verdicts, claimed: np.ndarray, seconds: np.ndarray
+    ) -> dict[int, Alert]:
+        """The alerts, by the row that settled each. It also fills in `Verdicts.stranger`."""
+        rows, model, alerts = np.flatnonzero(verdicts.nearest), self._contents.model, {}
+        if model is None or not len(rows):
+            return {}
+        evidence = steadied(verdicts, model)
+        flat = np.column_stack([evidence.vectors, evidence.variance, evidence.noise])
+        for burst in self._bursts(verdicts[rows], rows, claimed[rows], seconds[rows]):
+            if burst.identity and burst.claimed < 0:
+                suspect, event = self._follow_identity(burst, flat, evidence.mode)
+            else:
+                suspect, event = self._follow_sender(burst, flat, evidence.mode)
+            if suspect and suspect.stranger and (burst.rejected or burst.claimed < 0):
+                suspect.stranger.hear(burst.time)
+                verdicts.stranger[burst.row] = suspect.stranger.name
+            if suspect and event:
+                alerts[burst.row] = self._alert(event, suspect, burst, verdicts)
+        return alerts
+
+    def _bursts(
+        self, verdicts: Verdicts, rows: np.ndarray, claimed: np.ndarray, seconds: np.ndarray
+    ) -> map:
+        """Work out for a whole batch at once what does not depend on the order of its bursts."""
+        model = self._contents.model
+        assert model
+        scorer, strict = model.scorer, self._limit(_FALSE_ALERTS, 1)
+        subject = np.where(claimed >= 0, claimed, [model.numbers[n] for n in verdicts.nearest])
+        rejected = np.where(
+            claimed >= 0, verdicts.spoofed.astype(bool), verdicts.status == "unknown"
+        )
+        refuted = verdicts.refuted(strict) | (
+            (claimed < 0) & rejected & (verdicts.surprise > strict)
+        )
+        doubtful = rejected | (verdicts.surprise > _DOUBTFUL)
+        # An identity that is not enrolled is never grouped with another, nor with anything else.
+        grouped = np.flatnonzero((claimed >= 0) | ~verdicts.claimed.astype(bool))
+        grouped = grouped[(claimed[grouped] < 0) | doubtful[grouped]]
+        keys = np.where(claimed >= 0, model.keys[subject], NO_CLAIM)
+        sender = np.zeros(len(rows), int)
+        evidence = steadied(verdicts, model)
+        sender[grouped] = self._senders.assign(
+            scorer, evidence[grouped], seconds[grouped], keys[grouped]
+        )
+        clock = np.zeros(len(rows))
+        for column in np.flatnonzero(scorer.priors.kind == scoring.CHECK):
+            spreads = scorer.spreads(evidence)
+            miss = evidence.vectors[:, column] - scorer.typical(subject).vectors[:, column]
+            clock = np.nan_to_num(miss / np.sqrt(2 * spreads.visit + spreads.noise)[:, column])
+        columns = rows, seconds, verdicts.start, verdicts.claimed, claimed, subject, sender
+        flags = verdicts.status == "named", rejected, refuted, doubtful, clock
+        return map(_Burst, *(column.tolist() for column in (*columns, *flags)))
+
+    def _follow_identity(
+        self, burst: _Burst, flat: np.ndarray, modes: np.ndarray
+    ) -> tuple[_Suspect | None, Event | None]:
+        """Whoever keeps sending an identity that is not enrolled is a stranger, unless the
+        hardware shows an enrolled device that has taken a new one."""
+        assert burst.identity
+        suspect = _recall(
+            self._newcomers, burst.identity, _Suspect(modes[burst.row]), _MOST_IDENTITIES
+        )
+        if suspect.stranger and self.strangers.is_current(suspect.stranger, burst.time):
+            return suspect, None
+        suspect.stranger = self.strangers.sending(burst.identity, burst.time)
+        _add(suspect, burst, flat, 0)
+        named = [each.subject for each, *_ in suspect.bursts if each.named]
+        enrolled = burst.claimed == NO_CLAIM and 2 * named.count(burst.subject) > len(
+            suspect.bursts
+        )
+        if suspect.stranger or suspect.count < _FEWEST or enrolled:
+            return suspect, None
+        suspect.stranger = self.strangers.report(burst.identity, None, None, suspect.count - 1)
+        return suspect, "stranger"
+
+    def _follow_sender(
+        self, burst: _Burst, flat: np.ndarray, modes: np.ndarray
+    ) -> tuple[_Suspect | None, Event | None]:
+        assert self._contents.model
+        device, turn = self._contents.model.ids[burst.subject], 0
+        if burst.named and not burst.doubtful:
+            self._at_home[device] = burst.sender, burst.time
+        if burst.claimed >= 0:
+            claims = self._claims.get(device) or self._claims.setdefault(device, _Claims())
+            turn = claims.count = claims.count + 1
+            if burst.clock and (off_clock := self._is_off_clock(claims, burst, flat, modes)):
+                return off_clock, self._report(off_clock, burst)
+        suspect = self._suspects.get(burst.sender)
+        if suspect is None and not burst.doubtful:
+            return None, None
+        suspect = _recall(
+            self._suspects, burst.sender, suspect or _Suspect(modes[burst.row]), _MOST_SUSPECTS
+        )
+        _add(suspect, burst, flat, turn)
+        if not any(each.doubtful for each, *_ in suspect.bursts):
+            del self._suspects[burst.sender]
+            return None, None
+        if suspect.stranger and self.strangers.is_current(suspect.stranger, burst.time):
+            return suspect, None
+        if suspect.stranger:  # after so long it has to be shown anew
+            suspect = self._suspects[burst.sender] = _Suspect(suspect.mode)
+            _add(suspect, burst, flat, turn)
+        if burst.claimed >= 0 and burst.refuted:
+            # A spoofer that keeps changing its signal forms no group, but fails again and again.
+            claims.refuted.append(turn)
+            if len(claims.refuted) == 8 and turn - claims.refuted[0] < 16:
+                return suspect, self._report(suspect, burst)
+        return suspect, self._examine(suspect, burst, device, turn)
+
+    def _is_off_clock(
+        self, claims: _Claims, burst: _Burst, flat: np.ndarray, modes: np.ndarray
+    ) -> _Suspect | None:
+        """A radio that only shifts its carrier shows it in its symbol clock, a little each time."""
+        step = min(max(burst.clock, -_CLOCK_STEP), _CLOCK_STEP)
+        up, down = claims.clock
+        claims.clock = max(up + step - _CLOCK_SLACK, 0), max(down - step - _CLOCK_SLACK, 0)
+        if not any(claims.clock):
+            claims.off_clock = None
+        elif abs(step) > _CLOCK_SLACK:
+            claims.off_clock = claims.off_clock or _Suspect(modes[burst.row])
+            _add(claims.off_clock, burst, flat, 0)
+        if max(claims.clock) < _CLOCK_LIMIT:
+            return None
+        claims.clock = 0.0, 0.0
+        return claims.off_clock
+
+    def _examine(self, suspect: _Suspect, burst: _Burst, device: str, turn: int) -> Event | None:
+        """Is this sender foreign, or a device that has moved?"""
+        model = self._contents.model
+        assert model
+        recent = [each for each, _, then in suspect.bursts if turn - then < _CLAIMS_REMEMBERED]
+        if len(recent) < _FEWEST or not burst.doubtful:
+            return None
+        if all(each.refuted for each in recent[-_FEWEST:]):
+            return self._report(suspect, burst)
+        # Only doubtful claims are grouped, so they count only while they are most of the claims.
+        share = len(recent) / max(turn - suspect.bursts[-len(recent)][2] + 1, len(recent))
+        if share * sum(each.doubtful for each in recent) < len(recent) / 2:
+            return None
+        if suspect.count > 2 * WINDOW and suspect.count % WINDOW:  # an old one changes slowly
+            return None
+        pooled = self._pooled(suspect)
+        surprise = model.scorer.decide(pooled, np.array([burst.subject])).surprise[0]
+        # A device that has drifted leaves its old place. One that is still heard there has company.
+        sender, heard_at = self._at_home.get(device, (burst.sender, 0.0))
+        has_company = (
+            sender != burst.sender
+            and burst.claimed < 0
+            and (abs(burst.time - heard_at) < _COMPANY_S and heard_at > recent[0].time)
+        )
+        limit = self._limit(_NEEDLESS_WARNINGS if has_company else _FALSE_ALERTS, len(recent))
+        if surprise > limit and 2 * sum(each.rejected for each in recent) > len(recent):
+            return self._report(suspect, burst)
+        moved = surprise > self._limit(_NEEDLESS_WARNINGS, len(recent)) and suspect.count > WINDOW
+        if not moved or has_company or device in self.drifting or model.learned[burst.subject]:
+            return None
+        self.drifting[device] = model.bursts[burst.subject]
+        return "drift"
+
+    def _report(self, suspect: _Suspect, burst: _Burst) -> Event | None:
+        """Name a suspect. It is news unless its victim, or its hardware, is reported already."""
+        model = self._contents.model
+        assert model
+        victim, pooled = (
+            model.ids[burst.claimed] if burst.claimed >= 0 else None,
+            self._pooled(suspect),
+        )
+        suspect.stranger = self.strangers.twin(model, victim, pooled, burst.time)
+        if suspect.stranger:
+            return None
+        suspect.stranger = self.strangers.report(
+            burst.identity, victim, pooled, len(suspect.bursts) - 1
+        )
+        suspect.stranger.last_time = burst.time
+        return "stranger" if victim is None else "spoof"
+
+    def _alert(self, event: Event, suspect: _Suspect, burst: _Burst, verdicts: Verdicts) -> Alert:
+        model, row = self._contents.model, burst.row
+        assert model
+        pooled, count = self._pooled(suspect), len(suspect.bursts)
+        decisions = model.scorer.decide(pooled)
+        nearest = int(decisions.nearest[0])
+        subject = nearest if event == "stranger" else burst.subject
+        expected = (
+            verdicts.expected_hz[row] - verdicts.receiver_hz[row],
+            verdicts.expected_sd_hz[row],
+        )
+        found = differences(self._contents, pooled, subject, expected if event == "spoof" else None)
+        routine = event == "stranger" and burst.identity is not None
+        reason = in_words(found, count, model.names[subject])
+        facts: dict[str, Any] = {
+            "bursts": count,
+            "stranger": suspect.stranger and suspect.stranger.name,
+            "nearest": model.names[nearest],
+            "score": round(float(decisions.score[0]), 4),
+            "reason": f"no enrolled device sends {burst.identity}; {reason}" if routine else reason,
+            "evidence": found,
+            "starts": tuple(each.start for each, *_ in suspect.bursts),
+            "routine": routine,
+        }
+        if event != "stranger":
+            facts |= {"device": model.names[subject], "device_id": model.ids[subject]}
+        return Alert.at(event, verdicts, row, **facts)
+
+    def _limit(self, rate: float, bursts: int) -> float:
+        assert self._contents.model
+        scorer = self._contents.model.scorer
+        return float(scorer.thresholds.surprise_at(rate / max(len(scorer), 3), bursts))
+
+    def _pooled(self, suspect: _Suspect) -> Evidence:
+        flat, features = (
+            np.array([row for _, row, _ in suspect.bursts]),
+            len(self._contents.columns.names),
+        )
+        vectors, variance, noise = np.hsplit(flat, [-features - 1, -1])
+        count = len(flat)
+        singles = Evidence(
+            vectors, variance, noise[:, 0], np.ones(count, int), np.full(count, suspect.mode)
+        )
+        return singles.pooled(np.arange(count)[None])
+
+
+def _add(suspect: _Suspect, burst: _Burst, flat: np.ndarray, turn: int) -> None:
+    row = flat[burst.row].copy()  # a view would keep its whole batch alive
+    # An exact repeat, as from a recording that plays in a loop, shows nothing new.
+    if len(row) < 4 or not any(
+        row[-1] == old[-1] and row[0] == old[0] for _, old, _ in suspect.bursts
+    ):
+        suspect.bursts.append((burst, row, turn))
+        suspect.count += 1
+
+
+def _recall(remembered: OrderedDict[Key, Value], key: Key, new: Value, most: int) -> Value:
+    """What is remembered under `key`, else `new`; the least recently used is forgotten."""
+    value = remembered.setdefault(key, new)
+    remembered.move_to_end(key)
+    if len(remembered) > most:
+        remembered.popitem(last=False)
+    return value

@@ -1,0 +1,151 @@
+"""The state of a run: where each oscillator is now, as one receiver hears it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from radioprint.scoring import deciding, kalman
+from radioprint.scoring.deciding import (
+    BASE_HZ,
+    CLAIMS_MISSED,
+    CONTRADICTED,
+    FOREIGN,
+    MISSES,
+    UNSURE,
+    Results,
+    Rows,
+)
+from radioprint.scoring.evidence import Evidence
+from radioprint.scoring.scorer import Decisions, Scorer
+from radioprint.scoring.shifts import Shift, common_shift
+from radioprint.scoring.thresholds import Rule
+from radioprint.table import Table
+
+_WINDOWS = (24, 192)
+"""How many of the latest bursts are searched for a jump of the receiver."""
+_LEAST_PATIENCE, _MOST_PATIENCE = 8, 256
+
+
+@dataclass(frozen=True, eq=False)
+class _Recent(Table):
+    carrier: np.ndarray
+    """Less what the receiver was taken to add."""
+    claimed: np.ndarray
+    evidence: Evidence
+
+
+class Tracks:
+    """Decides on the bursts of one receiver in turn. The batches' sizes change nothing."""
+
+    def __init__(self, scorer: Scorer, receiver: str | None = None) -> None:
+        self.jumps: list[Shift] = []
+        """Of the receiver, since the caller last emptied this list."""
+        self._mirror_hz: float | None = None
+        self._has_told_mirror = False
+        self._scorer, self._name = scorer, receiver
+        self._devices = np.zeros((len(scorer), 4, kalman.SIZE))
+        self._receiver, self._notes = np.zeros(kalman.SIZE), np.zeros(deciding.NOTES)
+        self._patience = _LEAST_PATIENCE
+        self._recent: list[_Recent] = []
+
+    def decide(
+        self,
+        evidence: Evidence,
+        claimed: np.ndarray,
+        time: np.ndarray,
+        rule: Rule | None = None,
+        reference: int | None = None,
+    ) -> Decisions:
+        """`time` is in seconds, and NaN for a burst that is to be held to the enrollment alone."""
+        scorer = self._scorer
+        if scorer.priors.has_carrier:
+            bias = scorer.oscillators.bias(np.array([None]), self._name)
+            bias -= scorer.oscillators.bias(np.array([None]), None)
+            evidence = evidence.shifted(-bias)
+
+        def run(rows: Rows, out: Results, step: slice) -> None:
+            first, state = 0, (self._devices, self._receiver, self._notes)
+            carrier = np.where(rows.measured & (rows.claimed != FOREIGN), rows.carrier, np.nan)
+            while first < len(carrier):
+                stop = deciding.decide(
+                    scorer.fleet, rows, out, *state, first, float(self._patience)
+                )
+                self._excuse_mirrored(rows, out, slice(first, stop))
+                done = slice(max(first, stop - _WINDOWS[-1]), stop)
+                left = carrier[done] - out.receiver[done]
+                self._remember(_Recent(left, rows.claimed[done], evidence[step][done]))
+                if deciding.is_restless(self._notes, float(self._patience)):
+                    self._look_for_jump(out.receiver[stop - 1], reference)
+                first = stop
+
+        decisions = scorer.decide_with(run, evidence, claimed, time, rule)
+        if not scorer.priors.has_carrier:
+            return decisions
+        return replace(
+            decisions, expected=decisions.expected + bias, receiver=decisions.receiver + bias
+        )
+
+    def has_just_proved_mirrored(self) -> bool:
+        """True once, when the carriers turn out to fit as their mirror images."""
+        is_news = self._mirror_hz is not None and not self._has_told_mirror
+        self._has_told_mirror |= is_news
+        return is_news
+
+    def state(self) -> dict[str, Any]:
+        """What `restore` needs: arrays, with a row for each track in use."""
+        device, track = np.nonzero(self._devices[..., kalman.HITS])
+        return {
+            "devices": device,
+            "tracks": track,
+            "rows": self._devices[device, track],
+            "offsets": self._scorer.oscillators.offset[device],
+            "wander": self._scorer.oscillators.wander[device],
+            "receiver": self._receiver,
+            "receiver_wander": self._scorer.oscillators.receiver_wander,
+            "notes": self._notes,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Go on from `state`, whose devices have their present numbers, or -1."""
+        own, devices = self._scorer.oscillators, state["devices"]
+        held = devices >= 0
+        devices, rows = devices[held], state["rows"][held]
+        rows = kalman.under(rows, state["wander"][held], own.wander[devices])
+        rows[:, 0] += state["offsets"][held] - own.offset[devices]
+        self._devices[devices, state["tracks"][held]] = rows
+        self._receiver[:] = kalman.under(
+            state["receiver"], state["receiver_wander"], own.receiver_wander
+        )
+        self._notes[:] = state["notes"]
+
+    def _remember(self, bursts: _Recent) -> None:
+        self._recent.append(bursts)
+        if len(self._recent) > 16:
+            self._recent = [_Recent.join(self._recent)[-_WINDOWS[-1] :]]
+
+    def _look_for_jump(self, receiver_hz: float, reference: int | None) -> None:
+        self._notes[[MISSES, CLAIMS_MISSED]] = 0
+        self._patience = min(2 * self._patience, _MOST_PATIENCE)
+        recent = _Recent.join(self._recent)[-_WINDOWS[-1] :]
+        self._recent = [recent]
+        if len(set(recent.claimed)) < 3 and recent.claimed.min() >= 0 and reference is None:
+            return
+        for size in _WINDOWS:
+            last = recent[-size:]
+            shift = common_shift(self._scorer, last.evidence, last.carrier, last.claimed, reference)
+            if shift and shift.mirrored:
+                self._mirror_hz = shift.hz
+            elif shift and shift.hz:
+                self._receiver[:], self._notes[BASE_HZ] = 0, receiver_hz + shift.hz
+                self._patience, self._recent = _LEAST_PATIENCE, []
+                self.jumps.append(replace(shift, hz=self._notes[BASE_HZ]))
+                return
+
+    def _excuse_mirrored(self, rows: Rows, out: Results, done: slice) -> None:
+        """A claim whose mirror image fits is the receiver's fault, and no spoof."""
+        if self._mirror_hz is not None:
+            offset = self._scorer.oscillators.offset[rows.claimed[done]]
+            miss = out.receiver[done] - rows.carrier[done] - self._mirror_hz - offset
+            excused = (out.claim[done] == CONTRADICTED) & (miss**2 < 25 * out.variance[done])
+            out.claim[done][excused] = UNSURE
