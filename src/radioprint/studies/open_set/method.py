@@ -1,7 +1,7 @@
 """What a method that trains the shared backbone must provide."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import torch
@@ -58,10 +58,14 @@ class Method(nn.Module):
     """A network from inputs x to logits. Unless overridden: cross-entropy, then maximum softmax."""
 
     name: ClassVar[str]
+    slowness: ClassVar[int] = 1
+    """Multiplies the epochs of an annealed recipe, for a method that needs longer to converge."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
         self.setup, self.recipe = setup, setup.recipe
+        if self.recipe.annealed:
+            self.recipe = replace(self.recipe, epochs=self.slowness * self.recipe.epochs)
 
     def loss(self, x: Tensor, y: Tensor) -> Tensor:
         """The training loss of a batch with labels y."""

@@ -30,7 +30,7 @@ class HyperRsi(HypersphereMethod):
     def __init__(self, setup: Setup) -> None:
         embed = _complex_network(setup) if setup.is_waveform else projected_backbone(setup)
         super().__init__(setup, embed, _SCALE)
-        self.recipe = replace(setup.recipe, batch_size=32)
+        self.recipe = replace(self.recipe, batch_size=32)
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), self.own_rate(1e-3))

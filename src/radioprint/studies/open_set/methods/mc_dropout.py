@@ -15,6 +15,7 @@ _PASSES = 10
 
 class McDropout(Method):
     name = "MC Dropout"
+    slowness = 3
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

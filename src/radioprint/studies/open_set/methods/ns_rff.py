@@ -20,6 +20,7 @@ _STRIDES = (1, 1, 2, 1, 2, 2)
 
 class NsRff(HypersphereMethod):
     name = "NS-RFF"
+    slowness = 3
 
     def __init__(self, setup: Setup) -> None:
         if setup.is_waveform:
@@ -33,7 +34,7 @@ class NsRff(HypersphereMethod):
         else:  # A front end has synchronised already.
             embed = projected_backbone(setup)
         super().__init__(setup, embed, scale=10)
-        self.recipe = replace(setup.recipe, batch_size=64)
+        self.recipe = replace(self.recipe, batch_size=64)
 
     def optimiser(self) -> torch.optim.Optimizer:
         rate = self.own_rate(3e-4 if self.setup.is_compact else 1e-4)

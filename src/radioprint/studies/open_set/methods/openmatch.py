@@ -15,6 +15,7 @@ class OpenMatch(Method):
     """The original also learns from unlabelled strangers, which the study shows to no method."""
 
     name = "OpenMatch (no outliers)"
+    slowness = 3
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
