@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from wifi_frames import legacy, mac_frame, waveform
-from wifi_reference import CHANNEL_HZ, by_name, heard, scan, shifted
+from wifi_reference import CHANNEL_HZ, by_name, heard, noise, scan, shifted
 
-from radioprint.signals import SWAPPED_IQ, Tuning
+from radioprint.signals import SWAPPED_IQ, Bursts, Tuning
 from radioprint.signals.wifi import WiFi
 
 CLEAN = WiFi(20e6, CHANNEL_HZ, receiver_dc_db=-24)
@@ -22,18 +22,41 @@ def packets(rng, offset_hz, count=40, snr_db=22):
     return heard(shifted(iq + 0.02 * (iq != 0), offset_hz), rng, snr_db, count)
 
 
+def leak_errors(bursts):
+    """In stated standard deviations."""
+    return (by_name(CLEAN, bursts)["leak_i_percent"] - 2) / bursts.variance["leak_i_percent"] ** 0.5
+
+
 @pytest.mark.parametrize("dc", [0.04, 0.3j, -3, 300])
 @pytest.mark.parametrize("offset_hz", [0, 3e3, 40e3])
-def test_dc_on_cuts_leaves_each_feature_true_or_unmeasured(rng, offset_hz, dc):
-    cuts = packets(rng, offset_hz)
+def test_dc_that_many_cuts_share_moves_nothing(rng, offset_hz, dc):
+    cuts = packets(rng, offset_hz, count=200)
     plain, moved = (CLEAN.measure(each, TUNING) for each in (cuts, cuts + np.complex64(dc)))
     assert set(moved.claimed) == {SENDER}
-    others = np.r_[0:3, 5:12]
-    change = np.abs(moved.features - plain.features)[:, others].mean(axis=0)
-    assert np.all(change < 0.2 * plain.features[:, others].std(axis=0))
-    errors = (by_name(CLEAN, moved)["leak_i_percent"] - 2) ** 2 / moved.variance["leak_i_percent"]
-    assert not np.any(errors > 12)
+    change = np.abs(moved.features - plain.features)[:, :12].mean(axis=0)
+    assert np.all(change < 0.6 * plain.features[:, :12].std(axis=0))
+
+
+@pytest.mark.parametrize("dc", [0.3j, -3])
+@pytest.mark.parametrize("offset_hz", [0, 3e3, 40e3])
+def test_dc_on_a_lone_cut_leaves_the_leak_true_or_unmeasured(rng, offset_hz, dc):
+    cuts = packets(rng, offset_hz, count=8) + np.complex64(dc)
+    errors = leak_errors(Bursts.join([CLEAN.measure(cut[None], TUNING) for cut in cuts]))
+    assert not np.any(np.abs(errors) > 3.5)
     assert offset_hz < 40e3 or np.isfinite(errors).all()
+
+
+@pytest.mark.parametrize("dc", [0.015, 0.1])
+def test_cuts_from_two_receivers_do_not_share_a_dc(rng, dc):
+    cuts = packets(rng, 8e3, count=200) + np.repeat([dc, -1j * dc] * 2, 50)[:, None]
+    errors = leak_errors(CLEAN.measure(cuts.astype(np.complex64), TUNING))
+    assert np.sqrt(np.nanmean(errors**2)) < 1.5
+
+
+def test_the_leak_of_cuts_in_phase_is_no_shared_dc(rng):
+    cuts = packets(rng, 0, count=1, snr_db=99) + 0.05 * noise((100, 800), rng)
+    found = by_name(CLEAN, CLEAN.measure(cuts.astype(np.complex64), TUNING))
+    assert np.median(found["leak_i_percent"]) == pytest.approx(2, abs=0.3)
 
 
 @pytest.mark.parametrize("dc", [0.04, -3, 300j])

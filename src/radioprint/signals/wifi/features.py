@@ -39,7 +39,7 @@ _SHAPES = (
     (Feature("second_iq_phase_deg", 0.3, 1.0, True), _SECOND_IMAGE, 2j * _DEGREES),
 )
 """Each feature with its drift and spread; it is the real part of a term times a factor."""
-_CLOCK = Feature("clock_mismatch_ppm", drift=0.2, spread=0.5, self_assessed=True)
+_CLOCK = Feature("clock_mismatch_ppm", drift=0.2, spread=0.2, self_assessed=True)
 _CARRIER_VARIANCE = 0.15**2
 """In ppm squared: how far a preamble's carrier strays from its packet's."""
 

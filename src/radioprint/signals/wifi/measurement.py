@@ -16,8 +16,9 @@ from radioprint.signals.wifi.fit import fit_flaws
 from radioprint.signals.wifi.openings import Openings
 from radioprint.signals.wifi.packets import read_packets
 from radioprint.signals.wifi.priors import Priors
+from radioprint.signals.wifi.receiver_flaws import shared_dc
 from radioprint.signals.wifi.selection import Group, groups
-from radioprint.signals.wifi.waveform import DATA_SYMBOL, GUARD, PREAMBLE, RATE_HZ
+from radioprint.signals.wifi.waveform import DATA_SYMBOL, GUARD, PREAMBLE, RATE_HZ, SUBCARRIERS
 from radioprint.signals.wifi.width import IMAGE_TURN_AT_40_MHZ, image_turns
 
 _CLIPPED_NOISE = 4.0
@@ -41,7 +42,7 @@ class Measurement:
         """Fill in a table of skipped bursts. Carrier offsets are on each one's own channel."""
         preambles, found = self._preambles, list(groups(self._preambles))
         bursts = replace(bursts, changing=np.zeros(len(bursts), bool))
-        priors = _checked(priors, preambles, found)
+        priors = self._with_shared_dc(priors, found) if found else priors
         openings = [each for group in found if (each := self._fit(group, priors, bursts))]
         if openings:
             self._read(Openings.join(openings), bursts)
@@ -61,6 +62,22 @@ class Measurement:
             variance=variance,
             details={"channel_hz": channel_hz} if self._tuning.frequency_hz else {},
         )
+
+    def _with_shared_dc(self, priors: Priors, found: list[Group]) -> Priors:
+        """Count any DC that the bursts show together as known, and return what is left to fit."""
+        dc, power = self._preambles.dc, self._preambles.power.astype(float)
+        rows = np.concatenate([group.rows for group in found])
+        gain = np.concatenate([group.response[:, len(SUBCARRIERS) // 2] for group in found])
+        noise = np.concatenate([group.misfit for group in found]) * power[rows]
+        order = np.argsort(rows)
+        rows, scale = rows[order], np.sqrt(power[rows[order]])
+        shared = shared_dc(dc[rows] * scale, power[rows], np.sign(gain[order]))
+        if shared is None:
+            return priors
+        mean, variance = shared
+        dc[rows] -= mean / scale
+        self._dc += mean
+        return replace(priors, receiver_dc_db=10 * np.log10(variance / np.median(noise) + 1e-6))
 
     def _fit(self, group: Group, priors: Priors, bursts: Bursts) -> Openings | None:
         """Lengths count the samples at 20 MS/s that had a part in each fit."""
@@ -120,12 +137,3 @@ class Measurement:
         if rate_hz != RATE_HZ or channel_hz:
             native = resample(native, rate_hz, RATE_HZ, centre_hz=channel_hz)
         return native[delay:]
-
-
-def _checked(priors: Priors, preambles: Preambles, found: list[Group]) -> Priors:
-    if not found:
-        return priors
-    rows = np.concatenate([group.rows for group in found])
-    misfit = np.concatenate([group.misfit for group in found])
-    power = preambles.power[rows].astype(float)
-    return priors.in_view_of(preambles.dc[rows] * np.sqrt(power), power, misfit * power)

@@ -11,7 +11,6 @@ from typing import Self
 
 import numpy as np
 
-from radioprint.dsp import power_of
 from radioprint.signals.wifi.estimate import Estimate, PhaseReading
 
 _CANDIDATES = {
@@ -21,7 +20,6 @@ _CANDIDATES = {
 }
 _ODDS_OF_SMALL = {"receiver_image": 5.0, "receiver_dc": 100.0}
 """That a learned size still holds for a burst. The DC has been checked on its whole batch too."""
-_FEWEST_TO_SHOW_DC = 4
 _LEAST_SUPPORT = 5.0
 """In nats, over all examples, to depart from a default."""
 
@@ -49,22 +47,6 @@ class Priors:
             if max(support) > best._support(examples) + _LEAST_SUPPORT:
                 best = trials[int(np.argmax(support))]
         return best
-
-    def in_view_of(self, dc: np.ndarray, power: np.ndarray, noise_power: np.ndarray) -> Self:
-        """Without the size of the receiver's DC, if some bursts together show a larger one.
-
-        One burst near the receiver's centre cannot tell DC from leakage. But leakage turns with
-        each burst's phase, and so drops out of their mean. All three are in the source's units.
-        """
-        if self.receiver_dc_db is None or len(dc) < _FEWEST_TO_SHOW_DC:
-            return self
-        weight = (1 / power) / np.sum(1 / power)
-        mean = weight @ dc
-        error = weight**2 @ power_of(dc - mean) * len(dc) / (len(dc) - 1)
-        allowed = 10 ** (self.receiver_dc_db / 10) * (weight @ noise_power)
-        return (
-            replace(self, receiver_dc_db=None) if abs(mean) ** 2 > 9 * (error + allowed) else self
-        )
 
     def sharpened(self, estimate: Estimate, reading: PhaseReading) -> Estimate:
         """The estimate with the symbols' phase taken in, and the receiver's flaws held small."""

@@ -13,6 +13,13 @@ _OVERWHELMING = 0.9
 _OPENING = 128
 _PERIODS_SAMPLED = 2048
 _FEWEST_QUIET = 200
+_FEWEST_BURSTS = 6
+_MOST_ALIGNMENT = 0.7
+_RUN = 24
+_BEYOND_CHANCE = 1.5
+_CLEARLY = 9.0
+_LARGEST_USUAL_LEAK = 0.05
+"""With the noise of its measurement."""
 _FEWEST_ON_RAILS = 5
 
 
@@ -25,6 +32,30 @@ def quiet_dc(iq: np.ndarray, period: int) -> tuple[complex, float]:
     floor = float(np.partition(power, len(power) // 10)[len(power) // 10])
     quiet = means[power <= 3 * floor]
     return (complex(quiet.mean(dtype=complex)) if len(quiet) >= _FEWEST_QUIET else 0j), floor
+
+
+def shared_dc(dc: np.ndarray, power: np.ndarray, phase: np.ndarray) -> tuple[complex, float] | None:
+    """The DC that consecutive bursts clearly show, and the variance of each one's about it.
+
+    One burst near the receiver's centre cannot tell DC from its sender's leak. But the leak turns
+    with each burst's `phase` (a unit phasor), and so drops out of the mean of their `dc`.
+    """
+    weight = (1 / power) / np.sum(1 / power)
+    if len(dc) < _FEWEST_BURSTS or abs(weight @ phase) > _MOST_ALIGNMENT:
+        return None
+    mean = complex(weight @ dc)
+    scatter = power_of(dc - mean) * len(dc) / (len(dc) - 1)
+    error = weight**2 @ scatter
+    # Bursts may come from several receivers, a file at a time, or have been scaled one by one.
+    runs = np.arange(0, max(len(dc) - _RUN, 0) + 1, _RUN)
+    sums, weights, errors = (
+        np.add.reduceat(each, runs) for each in (weight * (dc - mean), weight, weight**2 * scatter)
+    )
+    among_runs = np.sum((power_of(sums) - _BEYOND_CHANCE * errors) / weights)
+    uneven = max(among_runs, weight @ (scatter - _LARGEST_USUAL_LEAK**2 * power), 0)
+    if abs(mean) ** 2 < _CLEARLY * error and among_runs < _CLEARLY * error:
+        return None
+    return mean, float(error + uneven)
 
 
 def less_strong_dc(rows: np.ndarray) -> np.ndarray:
