@@ -63,6 +63,10 @@ class WiFi(Priors, FrontEnd):
     def residual_shape(self) -> tuple[int, ...]:
         return (residual.VALUES,)
 
+    def carrier_scale(self, bursts: Bursts) -> float:
+        """Offsets are given as on the gallery's channel already."""
+        return 1.0
+
     def longest_cut(self, tuning: Tuning) -> int:
         return round(_LONGEST_CUT_S * tuning.sample_rate_hz)
 

@@ -71,7 +71,7 @@ class Measurement:
         noise = np.concatenate([group.misfit for group in found]) * power[rows]
         order = np.argsort(rows)
         rows, scale = rows[order], np.sqrt(power[rows[order]])
-        shared = shared_dc(dc[rows] * scale, power[rows], np.sign(gain[order]))
+        shared = shared_dc(dc[rows] * scale, power[rows], gain[order] * scale)
         if shared is None:
             return priors
         mean, variance = shared

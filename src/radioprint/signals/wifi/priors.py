@@ -20,6 +20,8 @@ _CANDIDATES = {
 }
 _ODDS_OF_SMALL = {"receiver_image": 5.0, "receiver_dc": 100.0}
 """That a learned size still holds for a burst. The DC has been checked on its whole batch too."""
+_ABOUT_AS_LIKELY = 0.5
+"""Of sizes that the examples cannot tell apart, the largest is the safe one."""
 _LEAST_SUPPORT = 5.0
 """In nats, over all examples, to depart from a default."""
 
@@ -43,9 +45,9 @@ class Priors:
         best = self
         for name, sizes in _CANDIDATES.items():
             trials = [replace(best, **{name: float(size)}) for size in sizes]
-            support = [trial._support(examples) for trial in trials]
-            if max(support) > best._support(examples) + _LEAST_SUPPORT:
-                best = trials[int(np.argmax(support))]
+            support = np.array([trial._support(examples) for trial in trials])
+            if support.max() > best._support(examples) + _LEAST_SUPPORT:
+                best = trials[np.flatnonzero(support >= support.max() - _ABOUT_AS_LIKELY)[-1]]
         return best
 
     def sharpened(self, estimate: Estimate, reading: PhaseReading) -> Estimate:

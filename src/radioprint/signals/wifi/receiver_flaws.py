@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radioprint.dsp import power_of
+from radioprint.dsp import least_squares, power_of
 from radioprint.dsp.clipping import is_clipped
 from radioprint.dsp.compiled import read_only
 from radioprint.signals.wifi.waveform import energy
@@ -34,28 +34,38 @@ def quiet_dc(iq: np.ndarray, period: int) -> tuple[complex, float]:
     return (complex(quiet.mean(dtype=complex)) if len(quiet) >= _FEWEST_QUIET else 0j), floor
 
 
-def shared_dc(dc: np.ndarray, power: np.ndarray, phase: np.ndarray) -> tuple[complex, float] | None:
+def shared_dc(dc: np.ndarray, power: np.ndarray, gain: np.ndarray) -> tuple[complex, float] | None:
     """The DC that consecutive bursts clearly show, and the variance of each one's about it.
 
     One burst near the receiver's centre cannot tell DC from its sender's leak. But the leak turns
-    with each burst's `phase` (a unit phasor), and so drops out of the mean of their `dc`.
+    with each burst's `gain` at the centre, and so drops out of the mean of their `dc`.
     """
     weight = (1 / power) / np.sum(1 / power)
-    if len(dc) < _FEWEST_BURSTS or abs(weight @ phase) > _MOST_ALIGNMENT:
+    if len(dc) < _FEWEST_BURSTS or abs(weight @ np.sign(gain)) > _MOST_ALIGNMENT:
         return None
+    mean, error, uneven = _pooled(dc, weight, power)
+    if max(abs(mean) ** 2, uneven) < _CLEARLY * error:
+        return None
+    # Where most bursts are of one sender, its leak is most of the scatter.
+    leak = least_squares(np.stack([gain, np.ones_like(gain)]), dc, weight)[0]
+    mean, error, uneven = _pooled(dc - leak * gain, weight, power)
+    return mean, error + uneven
+
+
+def _pooled(dc: np.ndarray, weight: np.ndarray, power: np.ndarray) -> tuple[complex, float, float]:
+    """The mean, its variance, and the variance of the true DC among the bursts.
+
+    They may come from several receivers, a file at a time, or have been scaled one by one.
+    """
     mean = complex(weight @ dc)
     scatter = power_of(dc - mean) * len(dc) / (len(dc) - 1)
-    error = weight**2 @ scatter
-    # Bursts may come from several receivers, a file at a time, or have been scaled one by one.
     runs = np.arange(0, max(len(dc) - _RUN, 0) + 1, _RUN)
     sums, weights, errors = (
         np.add.reduceat(each, runs) for each in (weight * (dc - mean), weight, weight**2 * scatter)
     )
     among_runs = np.sum((power_of(sums) - _BEYOND_CHANCE * errors) / weights)
-    uneven = max(among_runs, weight @ (scatter - _LARGEST_USUAL_LEAK**2 * power), 0)
-    if abs(mean) ** 2 < _CLEARLY * error and among_runs < _CLEARLY * error:
-        return None
-    return mean, float(error + uneven)
+    among_bursts = weight @ (scatter - _LARGEST_USUAL_LEAK**2 * power)
+    return mean, float(errors.sum()), float(max(among_runs, among_bursts, 0))
 
 
 def less_strong_dc(rows: np.ndarray) -> np.ndarray:
