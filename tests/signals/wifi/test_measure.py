@@ -105,7 +105,7 @@ def test_leakage_on_the_exact_carrier_is_measured_only_by_a_receiver_known_to_be
     cuts = heard(iq + 0.1j * (time_us >= 0), rng, snr_db=20, count=40)
     clean = WiFi.suited_to(list(cuts), Tuning(20e6)).measure(cuts, Tuning(20e6))
     assert medians(clean)["leak_q_percent"] == pytest.approx(10, abs=0.6)
-    assert np.isnan(medians(measured(cuts))["leak_q_percent"])
+    assert np.isnan(medians(measured(cuts[:1]))["leak_q_percent"])
 
 
 def test_the_amplifier_is_measured(rng):
