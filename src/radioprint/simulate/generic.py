@@ -61,14 +61,14 @@ class GenericTransmitter(Transmitter):
         rise_us = min(0.5 * symbol_us, 10)
         return {
             # A remote has a SAW resonator for its carrier, and an RC oscillator for its clock.
-            "cfo_ppm": Flaw(0, 50, 0.8) if keyed else Flaw(0, 4, 0.1),
+            "cfo_ppm": Flaw(0, 50, 0.8) if keyed else Flaw(0, 15, 0.2 - 0.1 * modulator),
             "clock_ppm": Flaw(0, 5000, 1500) if keyed else Flaw(0, 0, 0),
             "rise_us": Flaw(rise_us, 0.16 * rise_us, 0.04 * rise_us),
             "settling_hz": Flaw(0, 0.015 * symbol_hz, 0.002 * symbol_hz),
             "chirp_hz": Flaw(0, 150 * keyed, 30 * keyed),
             "droop_db": Flaw(0.3, 0.15, 0.1),
             "stretch_us": Flaw(0, 0.04 * symbol_us, 0.015 * symbol_us),
-            "deviation_pct": Flaw(0, {"fsk": 0.3, "gfsk": 2}.get(self.modulation, 0), 0.15),
+            "deviation_pct": Flaw(0, {"fsk": 1.5, "gfsk": 2}.get(self.modulation, 0), 0.15),
             "gain_db": Flaw(0, 0.25 * modulator, 0.01),
             "phase_deg": Flaw(0, 1.2 * modulator, 0.05),
             "leakage_db": Flaw(-36 if modulator else -60, 4, 0.2),

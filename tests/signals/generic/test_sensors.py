@@ -52,7 +52,6 @@ def test_wide_fsk_keeps_its_carrier_however_it_is_clipped(rng, gain, carrier_hz,
     assert np.exp(column(found, "log_deviation_hz")) == pytest.approx([deviation_hz] * 3, rel=0.04)
     for name in ("image_percent", "leak_percent", "turn_on_us"):
         assert np.isnan(column(found, name)).all() == (gain > 1)
-    assert np.isnan(found.residual).all() == (gain > 1)
 
 
 def test_each_protocol_in_a_recording_is_measured_as_its_own(rng):

@@ -25,12 +25,12 @@ from radioprint.signals.front_end import (
     SignalOption,
     Tuning,
 )
-from radioprint.signals.generic import turn_on
 from radioprint.signals.generic.baseband import Baseband, tune_in, without_neighbours
 from radioprint.signals.generic.fit import Estimate, Fit
 from radioprint.signals.generic.locating import SHORTEST, Located, locate
 from radioprint.signals.generic.modulation import fit_modulation
 from radioprint.signals.generic.ofdm import find_repeat_s, fit_ofdm, swings_like_noise
+from radioprint.signals.generic.turn_on import turn_on_us
 from radioprint.table import text_column
 
 _WINDOW = 4096
@@ -78,15 +78,19 @@ class Generic(FrontEnd):
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
-        ppm_hz = 1e-6 * (self.frequency_hz or self.usual_frequency_hz)
+        frequency_hz = self.frequency_hz or self.usual_frequency_hz
+        # Below 1 GHz, radios have the cheapest of crystals or a SAW resonator.
+        drift_ppm, spread_ppm = (0.5, 50) if frequency_hz < 1e9 else (0.1, 15)
         sample_us = 1e6 / self.sample_rate_hz
         assessed = partial(Feature, self_assessed=True)
         return (
-            assessed(CARRIER_OFFSET, 0.2 * ppm_hz, 20 * ppm_hz),
+            assessed(
+                CARRIER_OFFSET, 1e-6 * drift_ppm * frequency_hz, 1e-6 * spread_ppm * frequency_hz
+            ),
             assessed("log_symbol_us", 0.003, 0.015),  # an RC oscillator
             assessed("log_pulse_over_gap", 0.05, 0.05),  # moves with the level
-            assessed("log_chirp", 0.25, 0.4),
-            assessed("log_deviation_hz", 0.01, 0.04),
+            assessed("log_chirp", 0.2, 0.3),
+            assessed("log_deviation_hz", 0.007, 0.03),
             assessed("turn_on_us", sample_us, 2 * sample_us),
             assessed("image_percent", 0.4, 1.0),
             assessed("leak_percent", 0.4, 1.0),
@@ -94,7 +98,10 @@ class Generic(FrontEnd):
 
     @property
     def residual_shape(self) -> tuple[int, ...]:
-        return (turn_on.POINTS,)
+        return (0,)  # what real captures leave beside the features is the receiver's doing
+
+    def carrier_scale(self, bursts: Bursts) -> float:
+        return 1.0  # `_offset` has scaled it
 
     def longest_cut(self, tuning: Tuning) -> int:
         return 2 * _longest(tuning)
@@ -163,9 +170,7 @@ class Generic(FrontEnd):
         """Fill in all but the features; give their values, and then their variances."""
         channel_hz = self._channel_hz(fit.carrier_hz.value, tuning)
         found = {CARRIER_OFFSET: self._offset(fit.carrier_hz, channel_hz, tuning), **fit.features}
-        bursts.residual[row] = np.nan
-        if start := turn_on.turn_on(burst, fit):
-            found["turn_on_us"], bursts.residual[row] = start
+        found["turn_on_us"] = turn_on_us(burst, fit) or _NOT_MEASURED
         noise = max(burst.noise or tune_in(burst, 0, _WINDOW).density, 1e-6)
         bursts.noise[row], bursts.snr_db[row] = noise, 10 * math.log10(max(1 / noise - 1, 0.1))
         bursts.level_db[row], bursts.skipped[row] = burst.level_db, None
