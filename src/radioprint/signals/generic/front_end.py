@@ -92,8 +92,8 @@ class Generic(FrontEnd):
             assessed("log_chirp", 0.2, 0.3),
             assessed("log_deviation_hz", 0.007, 0.03),
             assessed("turn_on_us", sample_us, 2 * sample_us),
-            assessed("image_percent", 0.4, 1.0),
-            assessed("leak_percent", 0.4, 1.0),
+            assessed("image_percent", 0.3, 1.0, formerly="image_pct"),
+            assessed("leak_percent", 0.3, 1.0, formerly="leakage_pct"),
         )
 
     @property
