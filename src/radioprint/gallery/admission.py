@@ -96,8 +96,14 @@ def _keep_main_sender(
     evidence = [columns.evidence(each.bursts) for each in arrivals]
     masks = [np.ones(len(each), bool) for each in evidence]
     if columns.priors.mixed_models:
-        usual = Counter(mode for each in evidence for mode in each.mode).most_common(1)[0][0]
-        masks = [each.mode == usual for each in evidence]
+        # A device's own modes are common, or come back in capture after capture.
+        bursts = Counter(mode for each in evidence for mode in each.mode)
+        captures = Counter(mode for each in evidence for mode in set(each.mode))
+        own_modes = {
+            m for m, count in bursts.items() if count >= _SECOND_RADIO * max(bursts.values())
+        }
+        own_modes |= {m for m, count in captures.items() if count > max(len(evidence) / 2, 1)}
+        masks = [np.array([mode in own_modes for mode in each.mode]) for each in evidence]
     short = [n for n, each in enumerate(evidence) if len(each) < 2 * _FEWEST_TO_SORT]
     for numbers in filter(None, [short, *([n] for n in range(len(arrivals)) if n not in short)]):
         together = Evidence.join([evidence[n] for n in numbers])

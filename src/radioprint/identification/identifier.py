@@ -70,7 +70,7 @@ class Identifier:
         self._ghosts = Ghosts(contents.front_end)
         self._tracks: OrderedDict[str | None, Tracks] = OrderedDict()
         self._timeline = Timeline()
-        self._has_noted_jump = False
+        self._noted: set[bool] = set()
 
     def feed(self, bursts: Bursts) -> Step:
         """Decide on the next bursts."""
@@ -195,13 +195,17 @@ class Identifier:
         return pooled_verdicts(singles, pools, self._contents.model, self._rule)
 
     def _note_receiver(self, tracks: Tracks, file: str) -> None:
-        if tracks.jumps and not self._has_noted_jump and self._reference_id is None:
-            self._has_noted_jump = True
+        jump = max(tracks.jumps, key=lambda each: each.sure, default=None)
+        if jump and jump.sure not in self._noted and self._reference_id is None:
+            self._noted |= {False, jump.sure}
             logger.warning(
                 "all %d devices heard have shifted together by %+.0f Hz, which points to the "
-                "receiver's clock or tuning; the shift is cancelled from here on",
-                len(tracks.jumps[0].devices),
-                tracks.jumps[0].hz,
+                "receiver's clock or tuning; %s",
+                len(jump.devices),
+                jump.hz,
+                "that is cancelled from here on"
+                if jump.sure
+                else "pass --reference NAME to cancel it against a device that you trust",
             )
         tracks.jumps.clear()
         if tracks.has_just_proved_mirrored():

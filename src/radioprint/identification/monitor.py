@@ -134,9 +134,7 @@ class Monitor:
         assert model
         scorer, strict = model.scorer, self._limit(_FALSE_ALERTS, 1)
         subject = np.where(claimed >= 0, claimed, [model.numbers[n] for n in verdicts.nearest])
-        rejected = np.where(
-            claimed >= 0, verdicts.spoofed.astype(bool), verdicts.status == "unknown"
-        )
+        rejected = np.where(claimed >= 0, verdicts.disowned, verdicts.status == "unknown")
         refuted = verdicts.refuted(strict) | (
             (claimed < 0) & rejected & (verdicts.surprise > strict)
         )

@@ -7,12 +7,12 @@ import numpy as np
 
 from radioprint.gallery import Model
 from radioprint.identification.verdicts import STATUSES, Verdicts
-from radioprint.scoring import Decisions, Evidence
+from radioprint.scoring import RIVALLING, Decisions, Evidence
 from radioprint.signals import Bursts, FrontEnd
 from radioprint.table import text_column
 
 _STATUS = np.array(STATUSES, object)
-_SPOOFED = np.array([None, False, True])
+_SPOOFED = np.array([None, False, True, None, None])
 
 
 def undecided(bursts: Bursts, front_end: FrontEnd, evidence: Evidence) -> Verdicts:
@@ -30,6 +30,7 @@ def undecided(bursts: Bursts, front_end: FrontEnd, evidence: Evidence) -> Verdic
         bursts=evidence.bursts,
         status=text_column(count, "skipped"),
         agreement=np.zeros(count, int),
+        rivalling=np.zeros(count, bool),
         claimed=bursts.claimed,
         skipped=bursts.skipped,
         label=origin.label,
@@ -53,6 +54,7 @@ def decided(
         "expected_hz": decisions.expected,
         "expected_sd_hz": np.sqrt(decisions.variance),
         "receiver_hz": decisions.receiver,
+        "rivalling": decisions.claim == RIVALLING,
         "jump_hz": decisions.jump,
     }
     for name in ("score", "threshold", "agreement", "entropy", "surprise"):

@@ -77,6 +77,8 @@ class Verdicts(Table):
     """How much of that came in sudden steps."""
     surprise: np.ndarray
     """How badly the subject's enrollment fits, as a standard normal deviate."""
+    rivalling: np.ndarray
+    """Whether it is from a second oscillator under its identity, which may be the genuine one."""
     stranger: np.ndarray
     """Under a watch, the reported stranger or impostor that the burst belongs to."""
     features: dict[str, np.ndarray]
@@ -102,10 +104,15 @@ class Verdicts(Table):
         """How far the carrier lies from what was expected, in standard deviations; else NaN."""
         return (self.evidence.vectors[:, 0] - self.expected_hz) / self.expected_sd_hz
 
+    @property
+    def disowned(self) -> np.ndarray:
+        """Which bursts do not belong with the rest of their identity's."""
+        return self.spoofed.astype(bool) | self.rivalling
+
     def refuted(self, surprise: float | np.ndarray) -> np.ndarray:
         """Which claims fail beyond doubt: by so much `surprise`, or by leaving their track."""
         plainly = (self.surprise > surprise) | (np.abs(self.carrier_miss) > _OFF_TRACK)
-        return self.spoofed.astype(bool) & plainly
+        return self.disowned & plainly
 
     def rows(self) -> list[dict[str, Any]]:
         """One dict of plain values a verdict, as `--format jsonl` writes it."""

@@ -11,14 +11,17 @@ import numpy as np
 
 from radioprint.dsp.compiled import compiled
 from radioprint.scoring.kalman import (
+    ANCHOR,
     GAINED,
     HITS,
+    MET,
     NOISE_GAIN,
     SPACING_S,
     STATES,
     TIME,
     WEATHER_TREND,
     predict,
+    step_variance,
     update,
 )
 from radioprint.scoring.priors import ENROLLED_DEGREES, TIME_SCALES_S, TRACKED_DEGREES
@@ -26,18 +29,24 @@ from radioprint.scoring.priors import ENROLLED_DEGREES, TIME_SCALES_S, TRACKED_D
 NO_CLAIM, FOREIGN = -1, -2
 """In place of a claimed device: no identity, or a fixed one that no enrolled device has."""
 UNKNOWN, UNDECIDED, NAMED = range(3)
-UNSURE, BORNE_OUT, CONTRADICTED = range(3)
+UNSURE, BORNE_OUT, CONTRADICTED, DISPUTED, RIVALLING = range(5)
+"""The last two: a burst of the first, or the second, of two oscillators that may be mixed up."""
 
 VOUCHED, RIVAL, UNCLAIMED, BLANK = range(4)
 """A device's tracks: of its identity, of a second oscillator under it, of bursts with no identity,
 and one that is never moved."""
-BASE_HZ, UNREST, LAST_DEVICE, LAST_SURPRISE, MISSES, CLAIMS_MISSED, UNVOUCHED, NOTES = range(8)
+BASE_HZ, UNREST, LAST_DEVICE, LAST_SURPRISE, MISSES, CLAIMS_MISSED, UNVOUCHED = range(7)
+LAST_MISS, RUNNING, GAUGE, LAST_TIME, COMPANY_TIME, NOTES = range(7, 13)
 """What is kept of a receiver beside its track."""
 
 CARRIER_LIMIT = 3.1
 """Standard normal deviates at which the carrier alone refutes a claim: one burst in 500."""
 _HANDOVER = 8
 """A second oscillator succeeds one that has missed so many of its turns."""
+_RUNNING_BURSTS = 1000
+_LEAST_SILENCE_S = 600.0
+_MEETING = 5.0
+"""Two oscillators that come within so many standard deviations may have changed places."""
 _UNREST_AT_EASE, _MOST_UNREST = 4.0, 16.0
 
 
@@ -132,6 +141,7 @@ def decide(
         carrier, claimed = rows.carrier[row] - out.receiver[row], rows.claimed[row]
         # With no identities to hold it, the receiver's track may have slipped by a device.
         slip = max(doubt, notes[UNVOUCHED] * fleet.receiver_wander.sum() / 4)
+        slip = max(slip, notes[UNVOUCHED] * notes[GAUGE])
         nearest, best, second, others = _ranked(fleet, rows, row, tracks, enrolled, carrier, slip)
         own = _against(fleet, rows, row, tracks[nearest, VOUCHED], nearest, carrier, slip)
         misfit = rows.misfit[row, nearest] + own.square
@@ -156,7 +166,7 @@ def decide(
                 claim = _second_oscillator(fleet, rows, row, tracks, own, claim, carrier, doubt)
             if claim == BORNE_OUT:
                 status, threshold = NAMED, min(threshold, best)
-            elif nearest == claimed or (claim == UNSURE and status == NAMED):
+            elif nearest == claimed or (claim != CONTRADICTED and status == NAMED):
                 status = UNKNOWN if claim == CONTRADICTED else UNDECIDED
 
         out.nearest[row], out.status[row], out.claim[row] = nearest, status, claim
@@ -165,14 +175,30 @@ def decide(
         out.expected[row], out.variance[row] = rows.carrier[row] - own.miss, own.variance
         if not rows.measured[row] or claimed == FOREIGN:
             continue
-        if rows.timed[row] and bounded and (claimed >= 0 or status == NAMED):
+        if rows.timed[row] and bounded and (claimed >= 0 or status != UNKNOWN):
             track = tracks[subject, VOUCHED if claimed >= 0 else UNCLAIMED]
             own = _against(fleet, rows, row, track, subject, carrier, doubt)
-            if claim == BORNE_OUT or (claimed < 0 and own.square < CARRIER_LIMIT**2):
+            if subject != notes[LAST_DEVICE]:
+                notes[COMPANY_TIME] = notes[LAST_TIME]
+            if track[HITS]:
+                # No filter does worse than to repeat the last burst, whatever it says of itself.
+                since_s = _lag_s(fleet, rows, row, track, subject)
+                plain = step_variance(fleet.wander[subject] + fleet.receiver_wander, since_s)
+                plain += 2 * _noise(fleet, rows, row, track, subject)
+                _note_unrest(receiver, notes, subject, own.miss, min(own.variance, plain))
+                doubt = predict(receiver, fleet.receiver_wander, lag_s)[1]
+                own = _against(fleet, rows, row, track, subject, carrier, doubt)
+            if claim in (BORNE_OUT, DISPUTED) or (
+                claimed < 0 and status == NAMED and own.square < CARRIER_LIMIT**2
+            ):
                 _follow(fleet, rows, row, track, subject, own)
-                _follow_receiver(fleet, rows, row, receiver, own, lag_s)
-                notes[UNVOUCHED] = claimed < 0 and (notes[UNVOUCHED] or receiver[HITS] == 1)
-            _note_unrest(fleet, rows, row, receiver, notes, subject, own)
+                # A lone sender with no identity would only pull the pattern toward itself.
+                if claimed >= 0 or abs(rows.time[row] - notes[COMPANY_TIME]) < _LEAST_SILENCE_S:
+                    _follow_receiver(fleet, rows, row, receiver, own, lag_s)
+                    notes[UNVOUCHED] = claimed < 0 and (notes[UNVOUCHED] or receiver[HITS] == 1)
+            notes[LAST_DEVICE], notes[LAST_TIME] = subject, rows.time[row]
+            if notes[RUNNING] > 0 and notes[RUNNING] % max(len(tracks), 4) == 0:
+                notes[GAUGE] = _recentre(fleet, tracks, receiver)
         if claimed >= 0:
             notes[CLAIMS_MISSED] = 0.75 * notes[CLAIMS_MISSED] + (claim == CONTRADICTED)
         else:
@@ -301,23 +327,29 @@ def _second_oscillator(
     vouched, rival = tracks[device, VOUCHED], tracks[device, RIVAL]
     if vouched[HITS] == 0:
         return claim
+    silent_s = _lag_s(fleet, rows, row, vouched, device)
+    is_live = _lag_s(fleet, rows, row, rival, device) < _HANDOVER * max(
+        rival[SPACING_S], vouched[SPACING_S]
+    )
     other = _against(fleet, rows, row, rival, device, carrier, doubt)
     follows = rival[HITS] > 0 and other.square < CARRIER_LIMIT**2
-    # Of two oscillators, the one that was heard later is the likelier to be on the air.
-    lags_s = _lag_s(fleet, rows, row, rival, device), _lag_s(fleet, rows, row, vouched, device)
-    staleness = np.log(max(lags_s[0] / (4 * lags_s[1]), 1.0))
-    rivalled = follows and rival[HITS] >= 3 and other.ratio - staleness > own.ratio
-    if own.square <= CARRIER_LIMIT**2 and not rivalled:
-        return claim
+    # The busier of two oscillators is the one that was there before. Of two that are as busy, and
+    # have been at the same offset, nothing tells which is which.
+    is_peer = is_live and rival[HITS] >= 4 and rival[SPACING_S] < 1.7 * vouched[SPACING_S]
+    if own.square <= CARRIER_LIMIT**2 and not (is_peer and follows and other.ratio > own.ratio):
+        return DISPUTED if is_peer and rival[MET] and claim == BORNE_OUT else claim
     if not follows:
         rival[:] = 0
         other = _against(fleet, rows, row, rival, device, carrier, doubt)
+    rival[MET] = max(rival[MET], own.miss**2 < _MEETING**2 * own.variance)
     _follow(fleet, rows, row, rival, device, other)
-    if rival[HITS] >= _HANDOVER and lags_s[1] > max(_HANDOVER * vouched[SPACING_S], 600):
+    if rival[HITS] >= _HANDOVER and silent_s > max(
+        _HANDOVER * vouched[SPACING_S], _LEAST_SILENCE_S
+    ):
         vouched[:] = rival
         rival[:] = 0
         return UNSURE
-    return CONTRADICTED if claim == CONTRADICTED or other.ratio > own.ratio + 3 else UNSURE
+    return RIVALLING if is_peer and rival[MET] else CONTRADICTED
 
 
 @compiled
@@ -351,21 +383,45 @@ def _robust(to: _Carrier) -> float:
 
 @compiled
 def _note_unrest(
-    fleet: Fleet,
-    rows: Rows,
-    row: int,
-    receiver: np.ndarray,
-    notes: np.ndarray,
-    device: int,
-    to: _Carrier,
+    receiver: np.ndarray, notes: np.ndarray, device: int, miss: float, variance: float
 ) -> None:
     """Loosen the receiver's track while different devices keep missing in the same direction."""
-    surprise = min(max(to.miss / np.sqrt(to.variance), -3.0), 3.0)
+    surprise = min(max(miss / np.sqrt(variance), -3.0), 3.0)
     agreement = surprise * notes[LAST_SURPRISE] * (device != notes[LAST_DEVICE])
     notes[UNREST] = min(max(notes[UNREST] + (agreement - 0.3) / 4, 0.0), _MOST_UNREST)
-    notes[LAST_DEVICE], notes[LAST_SURPRISE] = device, surprise
+    notes[RUNNING] = max(notes[RUNNING] - 1, 0)
     if notes[UNREST] > _UNREST_AT_EASE and agreement > 0:
-        added = to.variance * min(agreement, 4.0) / 8
-        turns = TIME_SCALES_S[3] / (4 * max(receiver[SPACING_S], 0.25))
+        notes[RUNNING] += _RUNNING_BURSTS * (notes[RUNNING] < _RUNNING_BURSTS)
+        added = min(miss**2, notes[LAST_MISS] ** 2) / 4
+        turns = TIME_SCALES_S[3] / (8 * max(receiver[SPACING_S], 0.25))
         receiver[GAINED] -= added
         receiver[GAINED + WEATHER_TREND * (STATES + 1)] -= added * turns**2
+    notes[LAST_SURPRISE], notes[LAST_MISS] = surprise, miss
+
+
+@compiled
+def _recentre(fleet: Fleet, tracks: np.ndarray, receiver: np.ndarray) -> float:
+    """While the receiver runs off, what the live tracks have done in common is the receiver's.
+
+    Each is filtered apart from the receiver's, so they take up a part of its movement. Returns
+    the variance that this leaves in the receiver's offset.
+    """
+    weights = np.zeros(tracks.shape[:2])
+    common = np.zeros(STATES)
+    for device in range(len(tracks)):
+        for kind in (VOUCHED, UNCLAIMED):
+            track = tracks[device, kind]
+            if track[HITS] > 1 and abs(receiver[TIME] - track[TIME]) < _HANDOVER * track[SPACING_S]:
+                weights[device, kind] = 1 / fleet.wander[device].sum()
+                common[0] -= weights[device, kind] * track[ANCHOR]
+                for state in range(STATES):
+                    common[state] += weights[device, kind] * track[state]
+    if np.count_nonzero(weights) < 3:
+        return 0.0
+    for state in range(STATES):
+        moved = common[state] / weights.sum()
+        receiver[state] += moved
+        for device in range(len(tracks)):
+            for kind in (VOUCHED, UNCLAIMED):
+                tracks[device, kind, state] -= moved * (weights[device, kind] > 0)
+    return 1 / weights.sum()

@@ -53,6 +53,12 @@ class Evidence(Table):
             self.mode[pools[:, 0]],
         )
 
+    @property
+    def carrier_noise(self) -> np.ndarray:
+        """Proportional to the variance of one burst's column 0: as it states, else `noise`."""
+        stated = self.variance[:, :1].sum(axis=1) * self.bursts
+        return np.where(stated > 0, stated, self.noise)
+
     def shifted(self, carrier_hz: np.ndarray | float) -> Self:
         """The same rows with so much added to column 0."""
         vectors = self.vectors.astype(float)
@@ -88,7 +94,7 @@ class Summary:
         # Runs of consecutive bursts keep the short intervals that even thinning would lose.
         rows = np.arange(count)
         rows = rows[rows // _RUN % -(-count // _MOST_POINTS) == 0]
-        series = np.column_stack([seconds, evidence.vectors[:, 0], evidence.noise])[rows]
+        series = np.column_stack([seconds, evidence.vectors[:, 0], evidence.carrier_noise])[rows]
         mean = evidence.pooled(np.arange(count)[None])
         return cls(mean, evidence[kept], series[np.isfinite(series[:, 1])], time, receiver)
 

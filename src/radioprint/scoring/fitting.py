@@ -123,7 +123,7 @@ class _Trials:
             own, degrees = scorer.oscillators, prior.ENROLLED_DEGREES
             tails = rng.standard_t(degrees, _TRIALS) * np.sqrt(1 - 2 / degrees)
             step[:, 0] = np.sqrt(own.spread[sender]) * tails
-            noise = own.steady_noise[sender] + own.noise_slope[sender] * bursts.noise
+            noise = own.steady_noise[sender] + own.noise_slope[sender] * bursts.carrier_noise
             deviation[:, 0] = 0 * deviation[:, 0] + np.sqrt(noise) * rng.standard_normal(_TRIALS)
         to_stranger = _to_strangers(scorer, sender, bursts.mode, rng)
         return cls(sender, bursts, deviation, centre + step, real, to_stranger, repeats)
@@ -215,7 +215,7 @@ def _fitted_weights(scorer: Scorer, trials: _Trials) -> np.ndarray:
     evidence, sender, every = trials.evidence()[rows], trials.sender[rows], np.arange(len(rows))
     shares = np.broadcast_to(scorer.votes(evidence)[3], (len(rows), len(scorer)))
     parts = np.stack([*scorer.weighed(evidence).ratios, shares], axis=2)
-    carrier = scorer.oscillators.log_ratios(scorer.carrier(evidence), evidence.noise)
+    carrier = scorer.oscillators.log_ratios(scorer.carrier(evidence), evidence.carrier_noise)
     usual = scorer.thresholds.weights
     ranking = carrier + parts @ usual
     ranking[every, sender] = np.inf

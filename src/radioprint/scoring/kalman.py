@@ -14,9 +14,10 @@ STATES = 6
 """Ageing, walk, warm-up, weather, and the trends of the last two times their time scales."""
 WEATHER_TREND = 5
 GAINED = STATES
-TIME, HITS, SPACING_S, NOISE_GAIN = range(STATES + STATES**2, STATES + STATES**2 + 4)
-"""When it was last heard, how often, at what usual interval, and the log of its noise's scale."""
-SIZE = NOISE_GAIN + 1
+TIME, HITS, SPACING_S, NOISE_GAIN, MET, ANCHOR = range(STATES + STATES**2, STATES + STATES**2 + 6)
+"""When it was last heard, how often, at what usual interval, the log of its noise's scale,
+whether it has met another track, and what is left of the level at which it began."""
+SIZE = ANCHOR + 1
 
 
 def under(tracks: np.ndarray, wander: np.ndarray, new_wander: np.ndarray) -> np.ndarray:
@@ -73,7 +74,20 @@ def update(
         track[a] += gain[a] * innovation / variance
         for b in range(STATES):
             track[GAINED + a * STATES + b] += gain[a] * gain[b] / variance
+    track[ANCHOR] *= np.exp(-min(lag_s / TIME_SCALES_S[3], 50.0))
+    if track[HITS] == 0:
+        track[ANCHOR] = track[:4].sum()
     track[HITS] += 1
+
+
+@compiled
+def step_variance(wander: np.ndarray, lag_s: float) -> float:
+    """Of the change of the wander over so long."""
+    variance = 0.0
+    for process in range(4):
+        scaled = min(lag_s / TIME_SCALES_S[process], 50.0)
+        variance += 2 * wander[process] * (1 - (1 + scaled * (process >= 2)) * np.exp(-scaled))
+    return variance
 
 
 @compiled

@@ -31,7 +31,8 @@ class Oscillators:
     """Its ageing column includes the uncertainty of `offset`."""
     steady_noise: np.ndarray
     noise_slope: np.ndarray
-    """Variance added by each unit of `Bursts.noise`."""
+    """Variance added by each unit of `Evidence.carrier_noise`."""
+    usual_noise: np.ndarray
     least_step_s: np.ndarray
     """The least time that is taken to pass between two of its bursts."""
     enrolled_at: np.ndarray
@@ -50,13 +51,14 @@ class Oscillators:
         if not priors.has_carrier or not any(len(each.series) for own in devices for each in own):
             zeros, ones = np.zeros(count), np.ones(count)
             return cls(
-                zeros, np.ones((count, 4)), ones, zeros, ones, zeros, np.ones(4), {}, 0.0, 1.0
+                zeros, np.ones((count, 4)), ones, zeros, ones, ones, zeros, np.ones(4), {}, 0.0, 1.0
             )
         usual = priors.drift[0] ** 2
         points, conditions = _Points.of(devices)
         biases = _biases(points, len(conditions), priors)
         points = replace(points, value=points.value - biases[points.conditions].sum(axis=1))
         shared, points = _without_receiver(points, count, usual)
+        usual_noise = _mean_by(points.device, points.noise, count)
         steady, slope = _noise(points, count, usual, pooled=not priors.mixed_models)
         points = replace(points, noise=steady[points.device] + slope[points.device] * points.noise)
 
@@ -76,6 +78,7 @@ class Oscillators:
             wander=wander,
             steady_noise=steady,
             noise_slope=slope,
+            usual_noise=usual_noise,
             least_step_s=np.maximum(_mean_by(points.device, points.step_s, count), 1.0),
             enrolled_at=np.array([max(each.time or 0.0 for each in own) for own in devices]),
             receiver_wander=receiver,
@@ -363,7 +366,8 @@ def _noise(
     who, counts = device[rows], np.bincount(device[rows], minlength=count)
     squares = np.minimum(squares, 10 * _mean_by(who, squares, count)[who])
     scatter = _mean_by(who, squares, count) + 1e-4 * usual
-    level = _mean_by(device, points.noise, count) + 1e-30
+    level = _mean_by(device, points.noise, count)
+    level[level == 0] = level.max()
     share = noise_share((squares / scatter[who])[:, None], points.noise[rows] / level[who])[0]
     expected = np.full(count, usual / 4)
     if pooled and len(rows):

@@ -105,7 +105,7 @@ class Scorer:
 
     def enrolled_scores(self, evidence: Evidence) -> np.ndarray:
         """(rows, devices): roughly the scores at an unknown time, without the votes."""
-        carrier = self.oscillators.log_ratios(self.carrier(evidence), evidence.noise)
+        carrier = self.oscillators.log_ratios(self.carrier(evidence), evidence.carrier_noise)
         return carrier + np.tensordot(self.thresholds.weights[:2], self.weighed(evidence).ratios, 1)
 
     def distances(self, devices: np.ndarray) -> np.ndarray:
@@ -114,7 +114,7 @@ class Scorer:
         compared = self.weighed(typical)
         # Even one radio enrolled twice lies apart from itself, by the doubt in both places.
         squares = np.maximum(compared.misfit - compared.moments[:, :1] / 2, 0)
-        variance = own.spread + own.steady_noise + own.noise_slope * typical.noise[:, None]
+        variance = own.spread + own.steady_noise + own.noise_slope * own.usual_noise
         squares += np.nan_to_num((self.carrier(typical)[:, None] - own.offset) ** 2 / variance)
         squares[compared.ratios[0] == likelihood.IMPOSSIBLE] = np.inf
         squares[np.arange(len(devices)), devices] = np.inf
@@ -123,7 +123,14 @@ class Scorer:
     def check_sizes(self, devices: int) -> None:
         """Raise `ValueError` unless every array has a row a device: compiled loops trust that."""
         own = self.oscillators
-        rows = own.offset, own.steady_noise, own.noise_slope, own.least_step_s, own.enrolled_at
+        rows = (
+            own.offset,
+            own.steady_noise,
+            own.noise_slope,
+            own.least_step_s,
+            own.enrolled_at,
+            own.usual_noise,
+        )
         sound = (
             devices > 0
             and all(each.shape == (devices,) for each in (*rows, self.let_in))
@@ -163,6 +170,10 @@ class Scorer:
             table[..., 0] = self._usual_carrier[:, None]
         noise = (table[3] + table[4] * evidence.noise[:, None]) / evidence.bursts[:, None]
         noise[:, : evidence.variance.shape[1]] += evidence.variance
+        if self.priors.has_carrier:
+            noise[:, 0] = (
+                table[3, :, 0] + table[4, :, 0] * evidence.carrier_noise
+            ) / evidence.bursts
         return Spreads(table[0], table[1], table[2], noise)
 
     def typical(self, devices: np.ndarray, mode: str | None = None) -> Evidence:
@@ -173,9 +184,10 @@ class Scorer:
             own = plda.present[devices]
             vectors[own] = plda.vectors[devices[own]]
             noise[own], modes[own] = plda.usual_noise, name or None
-        if self.priors.has_carrier:
-            vectors[:, 0] = self.oscillators.offset[devices] + self.oscillators.bias(modes, None)
         stated = np.zeros((len(devices), self.priors.features))
+        if self.priors.has_carrier:
+            stated[:, 0] = self.oscillators.usual_noise[devices]
+            vectors[:, 0] = self.oscillators.offset[devices] + self.oscillators.bias(modes, None)
         return Evidence(vectors, stated, noise, np.ones(len(devices), int), modes)
 
     @cached_property
@@ -220,7 +232,10 @@ class Scorer:
             compared.misfit,
             misfits_of(thresholds.surprises(rule, evidence.bursts), moments),
             thresholds.least_scores(rule, evidence.bursts),
-            *(np.nan_to_num(each.astype(float)) for each in (carrier, evidence.noise, time)),
+            *(
+                np.nan_to_num(each.astype(float))
+                for each in (carrier, evidence.carrier_noise, time)
+            ),
             *(evidence.bursts.astype(float), measured, np.isfinite(time), claimed.astype(np.int64)),
         )
         out = Results(*np.zeros((3, count), np.int64), *np.zeros((9, count)))

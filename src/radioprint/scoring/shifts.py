@@ -9,10 +9,10 @@ from radioprint.scoring.evidence import Evidence
 from radioprint.scoring.scorer import Scorer
 
 _MOST_SENDERS, _CANDIDATES, _GUESSES = 48, 32, 128
-_STRANGERS = 0.3
+_STRANGERS = 0.1
 """The share of the senders that are expected not to be enrolled."""
-_DECISIVE = 9.0
-"""The log odds against a shift, which has some thousands of values to choose from."""
+_DECISIVE, _UNRIVALLED = 6.0, 2.0
+"""The log odds that a shift needs, having hundreds of values to choose from; and over the next."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Shift:
 
     hz: float
     devices: frozenset[int]
+    sure: bool = True
+    """If not, strangers or another shift could explain the bursts too."""
     mirrored: bool = False
     """Whether it is the carriers' mirror images that fit, as when I and Q are swapped."""
 
@@ -43,24 +45,23 @@ def common_shift(
     matches = _Matches.of(scorer, evidence[rows], carrier[rows], claimed[rows])
     vouched = (claimed[rows] == reference)[:, None] & (matches.devices == reference)
     at_rest = matches.support(np.zeros(()))
-    moved, support = matches.best(vouched)
+    moved, support, lead = matches.best(vouched)
     mirror = replace(matches, implied=matches.implied - 2 * carrier[rows, None])
-    mirrored, for_mirror = mirror.best(vouched)
-    if (
-        for_mirror > max(support, at_rest + _DECISIVE / 2) + _DECISIVE / 2
-        and len(mirrored.devices) >= 3
-    ):
+    mirrored, for_mirror, _ = mirror.best(vouched)
+    if for_mirror > max(support, at_rest, 0) + _DECISIVE and len(mirrored.devices) >= 3:
         return replace(mirrored, mirrored=True)
     gain = support - at_rest
     if reference is None:
-        return moved if gain > _DECISIVE and len(moved.devices) >= 3 else None
+        sure = support > max(at_rest, 0) + _DECISIVE and lead > _UNRIVALLED
+        likely = support > max(at_rest + _DECISIVE, 0) and len(moved.devices) >= 3
+        return replace(moved, sure=sure) if likely else None
     # Under some shift any lone sender has the reference's offset, so the rest must prove it.
     alike = (matches.likeness[matches.devices == reference] > 2).any()
-    proven = gain > 0 if vouched.any() else gain > 3 and (alike or len(moved.devices) > 1)
+    proven = gain > 0 if vouched.any() else gain > _DECISIVE and (alike or len(moved.devices) > 1)
     if reference in moved.devices and proven:
         return moved
     still = matches.refined(np.zeros(()))
-    return still if reference in still.devices and gain < _DECISIVE else None
+    return still if reference in still.devices and gain < 2 * _DECISIVE else None
 
 
 @dataclass(frozen=True)
@@ -85,17 +86,22 @@ class _Matches:
         likeness[claimed >= 0] = np.where(numbers == claimed[claimed >= 0, None], 0, -99)
         devices = np.argsort(-likeness, axis=1)[:, : _CANDIDATES if claimed.min() < 0 else 1]
         likeness = np.take_along_axis(likeness, devices, axis=1)
-        noise = own.steady_noise[devices] + own.noise_slope[devices] * evidence.noise[:, None]
+        noise = (
+            own.steady_noise[devices] + own.noise_slope[devices] * evidence.carrier_noise[:, None]
+        )
         variance = own.spread[devices] + noise
         peak = np.minimum(likeness, 5) + np.log1p(own.between / variance) / 2
         return cls(devices, carrier[:, None] - own.offset[devices], variance, likeness, peak)
 
-    def best(self, vouched: np.ndarray) -> tuple[Shift, float]:
-        """The likeliest shift, or the likeliest that a `vouched` match implies, and its support."""
+    def best(self, vouched: np.ndarray) -> tuple[Shift, float, float]:
+        """The likeliest shift, or the likeliest that a `vouched` match implies; its support; and its
+        lead over any shift that gives the senders other names."""
         guesses = self.implied.flat[np.argsort(-self.peak, axis=None)[:_GUESSES]]
         guesses = self.implied[vouched] if vouched.any() else guesses
         support = self.support(guesses)
-        return self.refined(guesses[support.argmax()]), float(support.max())
+        best = support.argmax()
+        others = support[(guesses - guesses[best]) ** 2 > 9 * np.median(self.variance)]
+        return self.refined(guesses[best]), support[best], support[best] - others.max(initial=-99)
 
     def support(self, shifts: np.ndarray) -> np.ndarray:
         enrolled = np.exp(self._fits(shifts).clip(-50)).sum(axis=-1)

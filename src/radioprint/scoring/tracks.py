@@ -136,6 +136,8 @@ class Tracks:
             shift = common_shift(self._scorer, last.evidence, last.carrier, last.claimed, reference)
             if shift and shift.mirrored:
                 self._mirror_hz = shift.hz
+            elif shift and not shift.sure:
+                self.jumps.append(shift)
             elif shift and shift.hz:
                 self._receiver[:], self._notes[BASE_HZ] = 0, receiver_hz + shift.hz
                 self._patience, self._recent = _LEAST_PATIENCE, []
