@@ -3,11 +3,12 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from radioprint.signals import Bursts, Reading
+from radioprint.signals import Bursts, Reading, choose_front_end
 from radioprint.signals.generic import Generic
 
 READING = Reading.of(rate="250k", frequency="433.92M", dtype="cu8")
@@ -63,3 +64,17 @@ def test_the_switch_that_is_pressed_does_not_move_a_remotes_features(found):
     own = bursts[bursts.length < 250 * 100]  # the longer ones are a neighbour's thermometer
     assert len(own) > 70
     assert np.ptp(own.features[:, 0]) < 1500 and own.features[:, 1].std() < 0.004
+
+
+@pytest.mark.parametrize("folder", ["socket-remote", "doorbell", "pool-thermometer", "car-remote"])
+@pytest.mark.parametrize("width", [None, 4096])
+def test_what_a_receiver_hears_before_a_transmission_is_no_burst(found, folder, width):
+    """These hold spurs, and the first also a buzz of interference."""
+    quiet = []
+    for file, bursts in found.items():
+        if file.parent.name == folder:
+            (recording,) = READING.recordings(file)
+            iq = recording.samples[: (bursts.start[0] - 4096) // 4096 * 4096]
+            quiet.append(replace(recording, samples=iq.reshape(-1, width) if width else iq))
+    heard = READING.bursts(quiet, choose_front_end("generic", quiet))
+    assert not any(bursts.usable.any() for bursts in heard)

@@ -88,6 +88,7 @@ def _flaws_alone(rng, samples):
         "bursts of noise": noise * (1 + 9 * gate),
         "steps of gain": noise * (1 + 9 * (np.arange(samples) % 150_000 < 70_000)),
         "steps of DC": noise + 20 * gate,
+        "clipped noise": converted(noise, 5),
         "clicks": noise + 100 * (rng.random(samples) < 1e-3),
     }
 

@@ -19,7 +19,7 @@ def fit_modulation(burst: Located, fit_ofdm: Callable[[Baseband], Fit | None]) -
     fit = (None if burst.unbroken else fit_ook(burst)) or _fit_unbroken(burst, fit_ofdm)
     if fit and fit.mode in ("carrier", "pulse train"):
         offset_hz, variance = fit.carrier_hz
-        if abs(offset_hz) < max(0.25 * burst.rate_hz / len(burst.iq), 3 * variance**0.5):
+        if abs(offset_hz) < max(burst.rate_hz / len(burst.iq), 3 * variance**0.5):
             return None
     return fit
 
@@ -41,6 +41,8 @@ def _fit_band(band: Baseband) -> Fit | None:
     """With no model of the modulation, the middle of the band stands for the carrier."""
     # Without a model, only a clear or a long message is told from a scrap of interference.
     if band.bandwidth * len(band.iq) < (50 if band.density < 0.1 else 500):
+        return None
+    if band.bandwidth > 0.9:  # clipped noise has an even envelope too, but no middle
         return None
     error_hz = band.rate_hz * (band.bandwidth / len(band.iq)) ** 0.5
     return Fit("other", Estimate(band.centre_hz, error_hz**2))
