@@ -34,6 +34,8 @@ def _fit_unbroken(burst: Located, fit_ofdm: Callable[[Baseband], Fit | None]) ->
         return replace(fit, onsets=np.array([start - 0.5]))
     if burst.unbroken and (fit := fit_ook(burst)):  # its gaps are short, or not quite silent
         return fit
+    # Clipping gives white noise an even envelope, and the four corners of QPSK.
+    noisy |= band.clipped and band.bandwidth > 0.9
     return fit_ofdm(band) if noisy else fit_plain_carrier(band) or fit_psk(band) or _fit_band(band)
 
 
@@ -41,8 +43,6 @@ def _fit_band(band: Baseband) -> Fit | None:
     """With no model of the modulation, the middle of the band stands for the carrier."""
     # Without a model, only a clear or a long message is told from a scrap of interference.
     if band.bandwidth * len(band.iq) < (50 if band.density < 0.1 else 500):
-        return None
-    if band.bandwidth > 0.9:  # clipped noise has an even envelope too, but no middle
         return None
     error_hz = band.rate_hz * (band.bandwidth / len(band.iq)) ** 0.5
     return Fit("other", Estimate(band.centre_hz, error_hz**2))
