@@ -1,6 +1,6 @@
 """ADS-B: frames found in a real recording, a race against dump1090, accuracy and spoofing.
 
-    python -m benchmarks.adsb [--data FOLDER] [race] [accuracy] [ripple] [speed]
+    python -m benchmarks.adsb [--data FOLDER] [race] [accuracy] [speed]
 
 FOLDER holds adsb-modes1/modes1.bin. The race needs Debian's dump1090-mutability.
 """
@@ -18,7 +18,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import print_table, temporary_gallery
-from benchmarks.wifi import without_experts
 from radioprint import Gallery
 from radioprint.dsp import resample
 from radioprint.evaluation.outcome import outcome
@@ -123,7 +122,7 @@ def accuracy_rows() -> Iterator[Row]:
     cases = {
         "8 MS/s, 100 aircraft": (AdsbTransmitter(), 100),
         "2.4 MS/s, 8 bits, 20 aircraft": (RTL_SDR, 20),
-        "The same, long frames only": (replace(RTL_SDR, short_share=0), 20),
+        "The same, with a ripple that the fit lacks": (replace(RTL_SDR, ripple_db=0.3), 20),
         "8 MS/s, 100, incoherent pulses": (AdsbTransmitter(coherent=False), 100),
         "8 MS/s, 100, echoes of 100 ns": (AdsbTransmitter(delay_spread_s=100e-9), 100),
     }
@@ -137,18 +136,6 @@ def accuracy_rows() -> Iterator[Row]:
         alarms = [verdicts.spoofed.astype(bool).mean() for verdicts in (swapped, honest)]
         shares = own["accuracy"], own["named"], other["accuracy"], *alarms
         yield [name, *(f"{share:.1%}" for share in shares)]
-
-
-def ripple_rows() -> Iterator[Row]:
-    """A flaw that the fit has no term for, with and without the experts; 20 strangers each."""
-    for name, transmitter in {"8 MS/s": AdsbTransmitter(), "2.4 MS/s, 8 bits": RTL_SDR}.items():
-        fleet = Fleet(replace(transmitter, ripple_db=0.3))
-        with temporary_gallery() as gallery:
-            enroll(gallery, fleet, 100)
-            later = captures(fleet, 120, TEST_DAY)
-            alone = without_experts(gallery, later, 1)
-            fused = outcome(gallery.identify(later), gallery.devices)
-        yield [name, *(f"{s['accuracy']:.1%} / {s['auroc']:.3f}" for s in (alone, fused))]
 
 
 def speed_rows() -> Iterator[Row]:
@@ -181,11 +168,9 @@ def main() -> None:
         "Spoofs caught",
         "False alarms",
     )
-    ripple = "Simulated, 0.3 dB ripple", "Features alone: accuracy / AUROC", "With experts"
     tables = {
         "race": (race, race_rows(given.data)),
         "accuracy": (accuracy, accuracy_rows()),
-        "ripple": (ripple, ripple_rows()),
         "speed": (("Simulated, 2.4 MS/s", "Verdicts", "CPU s", "Times real time"), speed_rows()),
     }
     for name in given.tables or tables:

@@ -71,6 +71,9 @@ class Adsb(FrontEnd):
     def residual_shape(self) -> tuple[int, ...]:
         return (gain_track.RESIDUAL_SIZE + pulse_flaws(self._model).residual_size,)
 
+    def carrier_scale(self, bursts: Bursts) -> np.ndarray | float:
+        return 1.0  # one channel, whatever a converter has moved it to
+
     def longest_cut(self, tuning: Tuning) -> int:
         return round(_LONGEST_CUT_S * tuning.sample_rate_hz)
 

@@ -90,6 +90,11 @@ class Ble(FrontEnd):
     def residual_shape(self) -> tuple[int, ...]:
         return (RESIDUAL_SIZE,)
 
+    def carrier_scale(self, bursts: Bursts) -> np.ndarray | float:
+        # The whitening tells the channel even where the gallery knows no frequency.
+        tuned = replace(self, frequency_hz=self.frequency_hz or self.usual_frequency_hz)
+        return FrontEnd.carrier_scale(tuned, bursts)
+
     def longest_cut(self, tuning: Tuning) -> int:
         return round((LONGEST_BITS / BIT_RATE_HZ + 4 * _MARGIN_S) * tuning.sample_rate_hz)
 
