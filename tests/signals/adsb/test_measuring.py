@@ -193,3 +193,18 @@ def test_clipping_leaves_only_the_carrier_and_an_honest_noise(scale, cfo_hz, rat
 def test_few_bits_are_not_taken_for_clipping(gain):
     rows = at_all_phases(send(SQUITTER, 8e6, cfo_hz=2e3), 30)
     assert np.isfinite(measure(in_8_bits(gain * rows), 8e6).features).all()
+
+
+@pytest.mark.parametrize("snr_db", [14, 22, 30])
+def test_jitter_states_its_own_error(snr_db):
+    bursts = measure(noisy(np.tile(send(SQUITTER, 8e6), (100, 1)), snr_db), 8e6)
+    stated = bursts.variance["jitter_rad"].mean() ** 0.5
+    assert column(bursts, "jitter_rad", 8e6).std() == pytest.approx(stated, rel=0.25)
+
+
+def test_a_pulse_that_overlaps_the_preamble_is_not_taken_for_an_onset():
+    row = noisy(send(SQUITTER, 8e6), 28)
+    row[18:22] += 0.7j
+    missing = np.isnan(measure(row, 8e6).features[0])
+    names = np.array([each.name for each in Adsb(8e6, None).features])
+    assert names[missing].tolist() == ["onset_db", "onset_rad"]

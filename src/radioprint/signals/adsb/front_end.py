@@ -102,7 +102,7 @@ class Adsb(FrontEnd):
         fits, responses = self._fit(iq, rows, frames, rate_hz)
         baseband_hz = fits["turn"] * rate_hz / (2 * np.pi)
         carrier_hz = baseband_hz + self._tuned_above_hz(tuning)
-        track, track_residual = gain.read(fits["gains"], carrier_hz, fits["coherent"])
+        track, variance, track_residual = gain.read(fits["gains"], carrier_hz, fits["coherent"])
         pulse, pulse_residual = pulse_flaws(model).read(responses)
         noise = np.maximum(fits["misfit"] / fits["power"], 1 / _BEST_SNR)
         chips = frame_chips(frames)
@@ -121,6 +121,7 @@ class Adsb(FrontEnd):
             noise=noise / noise_gain(model, model.rate_hz) * for_shortness + for_clipping,
             claimed=_claimed(frames),
             skipped=text_column(len(frames)),
+            variance=variance,
             details={
                 "frame": np.array(frame_hex(frames), object),
                 "df": downlink_formats(frames),

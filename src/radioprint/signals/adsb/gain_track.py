@@ -20,8 +20,9 @@ FEATURES = (
     Feature("onset_db", 0.03, 0.3),
     Feature("settle_rad", 0.01, 0.15),
     Feature("onset_rad", 0.005, 0.05),
-    Feature("jitter_rad", 0.003, 0.02),
+    Feature("jitter_rad", 0.003, 0.02, self_assessed=True),
 )
+_ONSETS = [index for index, each in enumerate(FEATURES) if each.name.startswith("onset")]
 _SHORT_US = 64
 _USUAL_SETTLING_US = 15.0
 _ONSET_US = 3.0
@@ -31,6 +32,8 @@ _FEWEST_EXAMPLES = 16
 _LEAST_SHARE_OF_LONG = 1 / 3
 _JITTER_FLOOR_RAD = 0.2
 _INCOHERENT_RAD = 1.0
+_DISTURBED, _LEAST_MISFIT = 5.0, 0.01**2
+"""Noise alone makes a preamble misfit so many times more than the data in one frame of 10,000."""
 _NEPER_DB = 20 / np.log(10)
 _BIN = np.r_[0:4, 4 + np.arange(_SHORT_US - 8) // 2]  # the preamble's pulses, then pairs of bits
 _BINNING = (_BIN[:, None] == np.arange(_BIN[-1] + 1)) / np.bincount(_BIN)
@@ -91,17 +94,21 @@ class GainTrack:
 
     def read(
         self, gains: np.ndarray, carrier_hz: np.ndarray, coherent: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Features and residual from gains (frames, microseconds) taken at `carrier_hz`."""
+    ) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray]:
+        """Features, their own variances and the residual, from gains (frames, microseconds).
+
+        The gains were taken at `carrier_hz`.
+        """
         amplitude, phase = _polar(gains, coherent, _SHORT_US)
         droop, settling = _droop(_SHORT_US, self.droop_us), _settling(_SHORT_US, self.settling_us)
         amplitude_left, phase_left = droop.leftover(amplitude), settling.leftover(phase)
+        jitter, jitter_variance = _jitter_rad(amplitude_left, phase_left)
         features = np.column_stack(
             [
                 carrier_hz + phase @ settling.weights[:, 1] * 1e6 / (2 * np.pi),
                 droop.flaws(amplitude),
                 settling.flaws(phase),
-                np.where(coherent, _jitter_rad(amplitude_left, phase_left), _INCOHERENT_RAD),
+                np.where(coherent, jitter, _INCOHERENT_RAD),
             ]
         )
         if self.span_us > _SHORT_US:
@@ -109,7 +116,9 @@ class GainTrack:
             amplitude, phase = _polar(gains[whole], coherent[whole], self.span_us)
             features[whole, 1:3] = _droop(self.span_us, self.droop_us).flaws(amplitude)
             features[whole, 3:5] = _settling(self.span_us, self.settling_us).flaws(phase)
-        return features, np.hstack([amplitude_left @ _BINNING, phase_left @ _BINNING])
+        features[np.ix_(_has_disturbed_preamble(amplitude_left, phase_left), _ONSETS)] = np.nan
+        residual = np.hstack([amplitude_left @ _BINNING, phase_left @ _BINNING])
+        return features, {"jitter_rad": jitter_variance}, residual
 
     def added_noise(self, gains: np.ndarray) -> np.ndarray:
         """How many times noisier each frame's features are for ending within the span."""
@@ -162,10 +171,18 @@ def _polar(gains: np.ndarray, coherent: np.ndarray, span_us: int) -> tuple[np.nd
     return amplitude, np.angle(gains * turned_back) * coherent[:, None]
 
 
-def _jitter_rad(amplitude: np.ndarray, phase: np.ndarray) -> np.ndarray:
+def _has_disturbed_preamble(amplitude: np.ndarray, phase: np.ndarray) -> np.ndarray:
+    """The onset rests on four pulses, so another reply that overlaps them decides it."""
+    misfit = amplitude**2 + phase**2
+    return misfit[:, :4].mean(axis=1) > _DISTURBED * (misfit[:, 4:].mean(axis=1) + _LEAST_MISFIT)
+
+
+def _jitter_rad(amplitude: np.ndarray, phase: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Noise shakes amplitude and phase alike, so the phase's excess is the oscillator's own.
 
-    The floor keeps the root from magnifying the noise where there is no excess.
+    The floor keeps the root from magnifying the noise where there is no excess. The variance comes
+    with it, since it grows with the square of the noise, unlike that of the other features.
     """
-    excess = np.mean(phase**2 - amplitude**2, axis=1)
-    return np.sqrt(np.maximum(excess + _JITTER_FLOOR_RAD**2, 0)) - _JITTER_FLOOR_RAD
+    excess = phase**2 - amplitude**2
+    raised = np.maximum(excess.mean(axis=1) + _JITTER_FLOOR_RAD**2, _JITTER_FLOOR_RAD**2 / 4)
+    return np.sqrt(raised) - _JITTER_FLOOR_RAD, excess.var(axis=1) / excess.shape[1] / (4 * raised)
