@@ -1,4 +1,4 @@
-"""The LoRa front end: decoding and errors by SNR, speed, and steadiness on real boards."""
+"""The LoRa front end: decoding and errors by SNR, clones, speed, and steadiness on real boards."""
 
 import argparse
 import os
@@ -12,10 +12,12 @@ import numpy as np
 
 from benchmarks.common import command_seconds, print_table, temporary_gallery
 from radioprint.dsp import mix_down, resample
+from radioprint.gallery import Contents
+from radioprint.identification import Alert, Identifier
 from radioprint.recordings import read
 from radioprint.signals import Bursts, Tuning, choose_front_end, read_bursts, scan
 from radioprint.signals.lora import LoRa
-from radioprint.simulate import Fleet
+from radioprint.simulate import Fleet, Site
 from radioprint.simulate.impairments import white_noise
 from radioprint.simulate.lora import LoRaTransmitter
 
@@ -25,6 +27,8 @@ SNRS_DB = {7: (20, 4, -4, -6, -8), 9: (-12,)}
 CHANNELS_HZ = 867.1e6 + 200e3 * np.arange(8)
 SITE = Tuning(2e6, 867.8e6)
 LOOP_S, SECONDS_AN_SF = 10, 3
+COPIERS = 9
+PARTS = ("accuracy", "copiers", "speed")
 
 
 def accuracy_row(sf: int, snr_db: float) -> list[object]:
@@ -100,6 +104,37 @@ def speed_rows(seconds: float) -> Iterator[list[object]]:
             yield [command, scene.__name__, f"{read_ones.sum()} of {sent}", *speeds]
 
 
+def copier_trials(seed: int) -> tuple[list[float], int]:
+    """How many packets each copier sent before its victim's alert, and the alerts on others."""
+    model = LoRaTransmitter(snr_db=(1, 19))  # 4 to 22 dB within the channel
+    site = Site(Fleet(model, seed=seed), copiers=COPIERS)
+    with temporary_gallery() as gallery:
+        gallery.enroll([site.recording(day) for day in range(site.attack_day)], signal="lora")
+        contents = gallery.contents
+    heard = read_bursts([site.recording(site.attack_day)], contents.front_end)
+    return packets_until_alerts(site, contents, Bursts.join(list(heard)))
+
+
+def packets_until_alerts(site: Site, contents: Contents, heard: Bursts) -> tuple[list[float], int]:
+    outputs = Identifier(contents, alerts=True).feed(heard).outputs
+    spoofs = [each for each in outputs if isinstance(each, Alert) and each.event == "spoof"]
+    raised = {each.device: each.start for each in reversed(spoofs)}
+    senders, counts = site.traffic(site.attack_day).sender, []
+    for copier in site.copying:
+        start = raised.pop(site.names[site.identity(copier)], None)
+        sent = 0 if start is None else np.count_nonzero(senders[heard.start <= start] == copier)
+        counts.append(sent or np.inf)
+    return counts, len(raised)
+
+
+def copier_row(sites: int) -> list[object]:
+    """Clones that tune their carrier onto a node of the outdoor site."""
+    counts, false_alerts = zip(*map(copier_trials, range(sites)), strict=True)
+    sent = np.concatenate(counts)
+    shares = [f"{np.mean(sent <= most):.0%}" for most in (10, 20)]
+    return [len(sent), *shares, np.median(sent), sum(false_alerts)]
+
+
 def board_rows(folder: Path) -> Iterator[list[object]]:
     """The carrier offset of each board in a folder of the Heltec set."""
     lora = choose_front_end("lora", read(folder, rate="250k"))
@@ -114,16 +149,20 @@ def board_rows(folder: Path) -> Iterator[list[object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("boards", nargs="?", type=Path, help="one sub-folder of bursts a board")
-    parser.add_argument("--only", choices=["accuracy", "speed"])
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--sites", type=int, default=6, help="each with nine copiers")
     parser.add_argument("--seconds", type=float, default=60, help="of air for each speed")
     options = parser.parse_args()
-    if options.only != "speed":
+    if "accuracy" in options.only:
         read_of = f"Senders read, of {DEVICES * PACKETS_EACH}"
         print_table(
             ("SF", "SNR, dB", read_of, "Offset error, Hz", "Clock error, ppm", "As stated, ppm"),
             (accuracy_row(sf, snr_db) for sf, snrs_db in SNRS_DB.items() for snr_db in snrs_db),
         )
-    if options.only != "accuracy":
+    if "copiers" in options.only:
+        header = ("Copiers", "Caught in 10 packets", "In 20", "Median packets", "False alerts")
+        print_table(header, [copier_row(options.sites)])
+    if "speed" in options.only:
         header = ("Command", "Simulated air", "Senders read", "Times real time", "By CPU time")
         print_table(header, speed_rows(options.seconds))
     if boards := options.boards:

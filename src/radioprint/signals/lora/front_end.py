@@ -12,6 +12,7 @@ from radioprint.dsp import fast_length
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import (
     CARRIER_OFFSET,
+    CLOCK_MISMATCH,
     SWAPPED_IQ,
     Feature,
     FrontEnd,
@@ -33,7 +34,6 @@ from radioprint.signals.lora.survey import require_moderate_rate, survey
 from radioprint.table import object_column
 from radioprint.units import format_hertz
 
-_CLOCK_MISMATCH = "clock_mismatch_ppm"
 _LONGEST_PREAMBLE, _LONGEST_UPLINK = 32, 90
 """In symbols."""
 _ROOM_FOR_ONE_PACKET = 24
@@ -92,7 +92,7 @@ class LoRa(FrontEnd):
             Feature("leak_i_percent", drift=0.12, spread=0.12),
             Feature("leak_q_percent", drift=0.12, spread=0.12),
             # Only the steps of the two synthesisers, some tens of hertz, part carrier and clock.
-            Feature(_CLOCK_MISMATCH, drift=0.05, spread=0.1, self_assessed=True),
+            Feature(CLOCK_MISMATCH, drift=0.05, spread=0.1, self_assessed=True),
         )
 
     @property
@@ -197,7 +197,7 @@ class LoRa(FrontEnd):
             claimed=object_column([each and each.text for each in fits.sender]),
             changing=np.array([bool(each and each.changing) for each in fits.sender], bool),
             skipped=object_column([SWAPPED_IQ if each else None for each in fits.swapped]),
-            variance={_CLOCK_MISMATCH: fits.clock_variance},
+            variance={CLOCK_MISMATCH: fits.clock_variance},
             details={"channel_hz": frequency_hz, "sf": fits.sf, "cfo_step_hz": fits.doubt_hz},
         )
 
