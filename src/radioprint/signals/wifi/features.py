@@ -5,18 +5,21 @@ from typing import Self
 
 import numpy as np
 
+from radioprint.dsp import power_of
 from radioprint.signals.front_end import CARRIER_OFFSET, Feature
 from radioprint.signals.wifi.antennas import by_antenna
 from radioprint.signals.wifi.fit import Fit
 from radioprint.signals.wifi.model import RAMP_DECAY, SETTLING_DECAY, TERMS
 from radioprint.signals.wifi.residual import VALUES, residual
 from radioprint.signals.wifi.waveform import PREAMBLE, RATE_HZ
+from radioprint.signals.wifi.width import USUAL_LEAK, Widths
 
 USUAL_CHANNEL_HZ = 2437e6
 
 _DB_PER_NEPER = 20 / np.log(10)
 _DEGREES = 180 / np.pi
 _IMAGE, _LEAK, _CUBIC, _RAMP, _SETTLING, _SLOPE, _SECOND_IMAGE = range(7)
+_IMAGES = [_IMAGE, _SECOND_IMAGE]
 _WORST_LEAK_VARIANCE = 0.05**2
 """Beyond this the leak is lost in the receiver's DC."""
 _WIDE_IMAGE_CHANGE = 0.003
@@ -112,12 +115,19 @@ class Flaws:
         for table, values in zip((self.terms, self.variances), parted, strict=True):
             table[rows[:, None], [_IMAGE, _CUBIC, _SECOND_IMAGE]] = values.reshape(-1, 4)[:, :3]
 
-    def widen(self, rows: np.ndarray, image_turns: np.ndarray) -> None:
-        """Keep what holds in parts of wide packets, whose images were turned by so much."""
+    def widen(self, rows: np.ndarray) -> None:
+        """Keep only what holds in parts of wide packets."""
         self._forget(rows, [_LEAK, _CUBIC])
-        for image in (_IMAGE, _SECOND_IMAGE):
-            self.terms[rows, image] *= image_turns.conj()
-            self.variances[rows, image] += _WIDE_IMAGE_CHANGE**2
+        self.variances[rows[:, None], _IMAGES] += _WIDE_IMAGE_CHANGE**2
+
+    def turn_images(self, rows: np.ndarray, turns: np.ndarray) -> None:
+        """Undo what the packets' widths did to their images."""
+        self.terms[rows[:, None], _IMAGES] *= turns.conj()[:, None]
+
+    def doubt(self, rows: np.ndarray, widths: Widths) -> None:
+        """Allow for the chance that these widths are mistaken."""
+        self.variances[rows, _LEAK] += 2 * widths.chance * USUAL_LEAK**2
+        self.variances[rows, _IMAGE] += 4 * widths.turn_doubt * power_of(self.terms[rows, _IMAGE])
 
     def features(
         self, channel_hz: np.ndarray, clipped: np.ndarray

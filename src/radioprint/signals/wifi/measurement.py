@@ -19,7 +19,7 @@ from radioprint.signals.wifi.priors import Priors
 from radioprint.signals.wifi.receiver_flaws import shared_dc
 from radioprint.signals.wifi.selection import Group, groups
 from radioprint.signals.wifi.waveform import DATA_SYMBOL, GUARD, PREAMBLE, RATE_HZ, SUBCARRIERS
-from radioprint.signals.wifi.width import IMAGE_TURN_AT_40_MHZ, image_turns
+from radioprint.signals.wifi.width import IMAGE_TURN_AT_40_MHZ, likely_widths
 
 _CLIPPED_NOISE = 4.0
 """Clipping's error repeats with the training symbols, so it does not average out as noise does."""
@@ -116,11 +116,14 @@ class Measurement:
         flaws.clock[:, 0] += rate_hz * rate_ratio(rate_hz, RATE_HZ) / RATE_HZ - 1
 
         (wide,) = np.nonzero(stated != 20)
-        flaws.widen(wide, np.where(stated[wide] == 40, IMAGE_TURN_AT_40_MHZ, np.nan))
+        flaws.widen(wide)
+        flaws.turn_images(wide, np.where(stated[wide] == 40, IMAGE_TURN_AT_40_MHZ, np.nan))
         unsure = openings[(self._is_plain & (stated == 20))[openings.rows]]
         leak, leak_variance = (each[unsure.rows] for each in flaws.leak)
-        wide, turns = image_turns(unsure, self._preambles.iq, leak, leak_variance)
-        flaws.widen(unsure.rows[wide], turns)
+        widths = likely_widths(unsure, self._preambles.iq, leak, leak_variance)
+        flaws.widen(unsure.rows[widths.chance > 0.5])
+        flaws.turn_images(unsure.rows, widths.image_turn)
+        flaws.doubt(unsure.rows, widths)
 
     def _samples(self, row: int, length: int) -> np.ndarray | None:
         """A packet on its channel at 20 MS/s and unit power; None if the source ends before it."""

@@ -54,14 +54,14 @@ class Payload:
         """`slope` is the phase that each burst gains over its preamble, good to a few degrees."""
         self._group = group
         self._preambles = preambles
-        self._centre = _windows(preambles.centre, group.rows)
+        self._centre = symbol_windows(preambles.centre, group.rows)
         ends = PREAMBLE + DATA_SYMBOL * np.arange(self._centre.shape[1]) + _WINDOW.stop
         self._time = ends - (SYMBOL + 1) / 2
         self._channel = _safe_channel(group)
         self._tones = np.count_nonzero(self._channel, axis=1, keepdims=True)
 
         expected = np.outer(slope, group.model.later_gains(self._time)[:, TERMS.index("slope")])
-        spectra = _spectra(_windows(preambles.iq, group.rows))
+        spectra = _spectra(symbol_windows(preambles.iq, group.rows))
         self._centre_tone = spectra[..., -1]
         tones = spectra[..., :-1] * _turn(-expected)[..., None]
         self._sent, gain, self._error = _decide(tones, self._channel)
@@ -82,7 +82,7 @@ class Payload:
         if not len(chosen):
             return None
         group, rows = self._group, self._group.rows[chosen]
-        tones = _windows(self._preambles.iq, rows) @ _tone_analysis(every=True)
+        tones = symbol_windows(self._preambles.iq, rows) @ _tone_analysis(every=True)
         phase = self._phase[chosen]
         tones *= (_turn(-phase) / _TONE_SIZE)[..., None]
         decided = self.symbols[chosen]
@@ -153,7 +153,7 @@ def _products(these: np.ndarray, those: np.ndarray) -> np.ndarray:
     return np.vecdot(these[:, :, None], those[:, None])
 
 
-def _windows(iq: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def symbol_windows(iq: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """(rows, symbols, samples)."""
     return iq[:, PREAMBLE:].reshape(len(iq), -1, DATA_SYMBOL)[rows, :, _WINDOW]
 

@@ -8,12 +8,14 @@ Whatever a real window does to a symbol is symmetric about each subcarrier. That
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from radioprint.dsp import phasor, power_of, solve_normal
 from radioprint.signals.wifi.openings import LEAST_REALNESS, Openings, realness
+from radioprint.signals.wifi.payload import symbol_windows
 from radioprint.signals.wifi.waveform import (
     DATA_SYMBOL,
     GUARD,
@@ -29,34 +31,65 @@ _TURNS = ([1, 1j], [1, -1, -1, -1])
 """Of the copies at 40 and at 80 MHz, from the lowest up."""
 _PLACES = [(turns, own) for turns in _TURNS for own in range(len(turns))]
 IMAGE_TURN_AT_40_MHZ = -1j
-_IMAGE_TURNS = np.array([np.conj(turns[-1 - own]) / turns[own] for turns, own in _PLACES])
+_IMAGE_TURNS = np.array([np.conj(turns[-1 - own]) / turns[own] for turns, own in _PLACES] + [1])
+"""For each place, and last for a narrow packet."""
 _WINDOW_TERMS = 3
-_LIKELY, _SURE = 3.5, 6.0
-"""Log likelihood ratios at which a packet counts as wide, and at which its place is known."""
-_USUAL_LEAK = 0.015
+_BESIDE_CENTRE = [abs(own - (len(turns) - 1) / 2) < 1 for turns, own in _PLACES]
+_EDGE_SUPPORT = (-0.5, 4.0)
+"""A receiver may shut the edge out, or have a spur there."""
+_LOG_PRIORS = np.log([{2: 0.03, 4: 0.005}[len(turns)] for turns, _ in _PLACES] + [0.92])
+_TRUST = 0.7
+"""In the spill's log likelihood, whose model leaves out the band's edges."""
+USUAL_LEAK = 0.015
 _RULED_OUT = -4.0
 _LEAST_NOISE = 0.003
 """Beyond this SNR, real edges are less true to any model than the noise."""
 
 
-def image_turns(
-    openings: Openings, iq: np.ndarray, leak: np.ndarray, leak_variance: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which openings are parts of wide packets, and what that did to their image; NaN if unsure.
+class Widths(NamedTuple):
+    """One value an opening."""
 
-    `iq` holds the aligned preambles, and the other two have one value an opening.
-    """
-    with_leak = leak_variance + _USUAL_LEAK**2
-    no_leak = np.log(with_leak / leak_variance) - power_of(leak) * (
-        1 / leak_variance - 1 / with_leak
-    )
+    chance: np.ndarray
+    """That it is part of a wide packet."""
+    image_turn: np.ndarray
+    """What its likeliest width and place did to its image."""
+    turn_doubt: np.ndarray
+    """The chance that they did something else."""
+
+
+def likely_widths(
+    openings: Openings, iq: np.ndarray, leak: np.ndarray, leak_variance: np.ndarray
+) -> Widths:
+    """`iq` holds the aligned preambles, and the other two have one value an opening."""
+    no_leak = -_presence(power_of(leak), leak_variance, USUAL_LEAK**2)
+    support = np.full((len(openings), len(_IMAGE_TURNS)), -np.inf)
+    support[:, -1] = 0
     (asked,) = np.nonzero((no_leak > _RULED_OUT) & (openings.decided > 0))
-    if not len(asked):
-        return asked, np.empty(0, complex)
-    support = _spill_support(openings[asked], iq) + no_leak[asked, None]
-    best = support.max(axis=1)
-    turns = np.where(best > _SURE, _IMAGE_TURNS[support.argmax(axis=1)], np.nan)
-    return asked[best > _LIKELY], turns[best > _LIKELY]
+    if len(asked):
+        some = openings[asked]
+        edge_leak = np.outer(_edge_leak_support(some, iq), _BESIDE_CENTRE)
+        support[asked, :-1] = _TRUST * _spill_support(some, iq) + edge_leak + no_leak[asked, None]
+    support += _LOG_PRIORS
+    belief = np.exp(support - support.max(axis=1, keepdims=True))
+    belief /= belief.sum(axis=1, keepdims=True)
+    turn = _IMAGE_TURNS[belief.argmax(axis=1)]
+    return Widths(1 - belief[:, -1], turn, np.vecdot(belief, turn[:, None] != _IMAGE_TURNS))
+
+
+def _presence(seen: np.ndarray, error: np.ndarray, usual: float) -> np.ndarray:
+    """The log likelihood ratio of a term of `usual` power against none, given the power `seen`."""
+    return seen * (1 / error - 1 / (error + usual)) - np.log1p(usual / error)
+
+
+def _edge_leak_support(openings: Openings, iq: np.ndarray) -> np.ndarray:
+    """For the modulator's leak lying on the channel's very edge, half passed by the receiver."""
+    windows = symbol_windows(iq, openings.rows)
+    signs = np.resize(np.complex64([1, -1]), SYMBOL)
+    decided = np.arange(windows.shape[1]) < openings.decided[:, None]
+    count = SYMBOL * openings.decided
+    edge = np.vecdot(phasor(openings.phase / (2 * np.pi)) * decided, windows @ signs) / count
+    support = _presence(power_of(edge), openings.misfit / count, USUAL_LEAK**2 / 2)
+    return np.clip(support, *_EDGE_SUPPORT)
 
 
 def _spill_support(openings: Openings, iq: np.ndarray) -> np.ndarray:
