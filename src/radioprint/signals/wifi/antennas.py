@@ -73,18 +73,29 @@ def by_antenna(fit: Fit, rows: np.ndarray, arrival: np.ndarray) -> Antennas:
     channels = np.stack([group.channel[rows] - second, second], axis=1)
     terms = group.model.terms.reshape(len(group.model.terms), len(TERMS), -1)[:, _OWN_TERMS]
     columns = np.tensordot(channels, terms, 1).reshape(len(rows), 2 * len(_OWN_TERMS), -1)
-    columns *= _CLEAR_OF_EDGES[group.model.stretch]
-    noise = fit.noise_power[rows, None, None]
-    gram = columns.conj() @ columns.mT + noise / _PRIOR_VARIANCE * np.eye(columns.shape[1])
-    inverse = np.linalg.inv(gram)
-    change = inverse @ np.vecdot(columns, fit.error[rows, None])[..., None]
-    sizes = fit.estimate.sizes[rows][:, None, _OWN_TERMS] + change.reshape(len(rows), 2, -1)
-    variances = np.diagonal(inverse * noise, axis1=1, axis2=2).real.reshape(sizes.shape)
+    sizes, variances = _refitted(fit, rows, columns)
     sizes[(share < _LEAST_SHARE) | ((share * taint).sum(axis=1, keepdims=True) > _MOST_TAINT)] = (
         np.nan
     )
     variances = variances + (_CHAINS_DIFFER * taint[..., None]) ** 2
     return Antennas(sizes[..., :2], variances[..., :2], _SHIFT * share[:, 1])
+
+
+def _refitted(fit: Fit, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each antenna's own terms, and their variances.
+
+    The receiver's image is fitted again too, since it has taken up some of their difference.
+    """
+    columns = np.hstack([columns, fit.receiver_image[rows, None]])
+    columns *= _CLEAR_OF_EDGES[fit.group.model.stretch]
+    priors = np.append(np.full(2 * len(_OWN_TERMS), _PRIOR_VARIANCE), fit.receiver_image_variance)
+    noise = fit.noise_power[rows, None]
+    before = fit.estimate.sizes[rows][:, [*_OWN_TERMS, *_OWN_TERMS, len(TERMS)]]
+    inverse = np.linalg.inv(columns.conj() @ columns.mT + noise[..., None] * np.diag(1 / priors))
+    pull = np.vecdot(columns, fit.error[rows, None]) - before * noise / priors
+    sizes = before + (inverse @ pull[..., None])[..., 0]
+    variances = np.diagonal(inverse, axis1=1, axis2=2).real * noise
+    return sizes[:, :-1].reshape(len(rows), 2, -1), variances[:, :-1].reshape(len(rows), 2, -1)
 
 
 def _split(response: np.ndarray, arrival: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -48,6 +48,10 @@ class Fit:
     """(bursts, samples): the ideal preamble through the channel."""
     error: np.ndarray
     """(bursts, samples): what neither the channel nor any term explains."""
+    receiver_image: np.ndarray
+    """(bursts, samples): what an image of size 1 in the receiver adds."""
+    receiver_image_variance: float
+    """Before the burst was looked at."""
     noise_power: np.ndarray
     """Of `error`."""
     snr: np.ndarray
@@ -93,6 +97,8 @@ def fit_flaws(preambles: Preambles, group: Group, priors: Priors) -> Fit:
         payload=payload,
         signal=signal,
         error=error,
+        receiver_image=columns[:, len(TERMS)],
+        receiver_image_variance=priors.receiver_image_variance or _RECEIVER_IMAGE_SPREAD**2,
         noise_power=noise_power,
         snr=energy(group.channel) / samples / noise_power,
         noise=noise_power * variance / _least_variance(),

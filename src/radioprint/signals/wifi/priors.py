@@ -40,6 +40,11 @@ class Priors:
     wander_deg: float = 4.0
     """How far the phase of the first symbols strays from the line that the preamble's follows."""
 
+    @property
+    def receiver_image_variance(self) -> float | None:
+        """`receiver_image_db` as a power."""
+        return None if self.receiver_image_db is None else 10 ** (self.receiver_image_db / 10)
+
     def learned_from(self, examples: Sequence[Example]) -> Self:
         """With the sizes that make the examples likeliest, where they leave little doubt."""
         best = self
@@ -69,8 +74,8 @@ class Priors:
 
     def _receiver_variances(self, estimate: Estimate) -> dict[str, np.ndarray | float]:
         variances: dict[str, np.ndarray | float] = {}
-        if self.receiver_image_db is not None:
-            variances["receiver_image"] = 10 ** (self.receiver_image_db / 10)
+        if self.receiver_image_variance:
+            variances["receiver_image"] = self.receiver_image_variance
         if self.receiver_dc_db is not None:
             variances["receiver_dc"] = 10 ** (self.receiver_dc_db / 10) * estimate.noise_power
         return variances

@@ -84,7 +84,7 @@ def _presence(seen: np.ndarray, error: np.ndarray, usual: float) -> np.ndarray:
 def _edge_leak_support(openings: Openings, iq: np.ndarray) -> np.ndarray:
     """For the modulator's leak lying on the channel's very edge, half passed by the receiver."""
     windows = symbol_windows(iq, openings.rows)
-    signs = np.resize(np.complex64([1, -1]), SYMBOL)
+    signs = np.resize(np.array([1, -1], np.complex64), SYMBOL)
     decided = np.arange(windows.shape[1]) < openings.decided[:, None]
     count = SYMBOL * openings.decided
     edge = np.vecdot(phasor(openings.phase / (2 * np.pi)) * decided, windows @ signs) / count
