@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from radioprint.identification import Alert as Alert
     from radioprint.identification import Verdict as Verdict
     from radioprint.identification import Verdicts as Verdicts
+    from radioprint.live import History as History
     from radioprint.live import watch as watch
     from radioprint.recordings import Recording as Recording
     from radioprint.recordings import read as read
@@ -28,6 +29,7 @@ _HOMES = {
     "discover": "api",
     "export": "api",
     "Alert": "identification",
+    "History": "live",
     "watch": "live",
     "Recording": "recordings",
     "read": "recordings",

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from live import site
 
 from radioprint import Gallery
 from radioprint.simulate import Fleet, transmitter_class
@@ -30,3 +31,14 @@ def own_gallery(gallery, tmp_path):
 def air(fleet):
     """Six bursts each from three enrolled devices and one stranger, device 20."""
     return fleet.air([0, 1, 2, 20], day=4, count=6, duty=0.5)
+
+
+@pytest.fixture(scope="session")
+def _site_gallery_file(tmp_path_factory):
+    return site.enrolled(tmp_path_factory.mktemp("site"), 4).path
+
+
+@pytest.fixture
+def site_gallery(_site_gallery_file, tmp_path):
+    """Nodes 0 to 3 of `site`, in a copy that the test may change."""
+    return Gallery.open(shutil.copy(_site_gallery_file, tmp_path))

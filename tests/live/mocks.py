@@ -1,5 +1,6 @@
-"""Servers on loopback that stand in for radios, and a real MQTT broker."""
+"""Servers on loopback that stand in for radios, and for the services that a watch reports to."""
 
+import json
 import shutil
 import socket
 import struct
@@ -7,6 +8,7 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import zmq
@@ -23,6 +25,19 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
+
+
+@contextmanager
+def in_background(watching):
+    """The outputs of a watch, as they come."""
+    outputs = []
+    thread = threading.Thread(target=outputs.extend, args=(watching,))
+    thread.start()
+    try:
+        yield outputs
+    finally:
+        watching.stop()
+        thread.join()
 
 
 def pieces(data, sizes=(1, 7, 4093, 2, 65537)):
@@ -105,6 +120,28 @@ def mosquitto(folder, port, settings="allow_anonymous true"):
             yield broker
         finally:
             broker.kill()
+
+
+@contextmanager
+def webhook(*statuses):
+    """An Apprise address, and the JSON that was posted to it; answers `statuses`, then 200."""
+    posts, answers = [], iter(statuses)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            self.send_response(next(answers, 200))
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer((LOOPBACK, 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"json://{LOOPBACK}:{server.server_port}/secret-token", posts
+        finally:
+            server.shutdown()
 
 
 def free_port():

@@ -7,8 +7,8 @@ import trustme
 from live.mocks import LOOPBACK, closed_port, free_port, mosquitto, subscription, wait_until
 
 from radioprint.errors import InputError
-from radioprint.live import mqtt
-from radioprint.live.mqtt import Publisher
+from radioprint.live.sinks import mqtt
+from radioprint.live.sinks.mqtt import Publisher
 
 
 def verdicts(count, device="gate"):

@@ -1,141 +1,182 @@
-import shutil
-import threading
-from contextlib import contextmanager
-from itertools import chain
+"""The live page in a real browser."""
 
-import httpx
-import numpy as np
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
 import pytest
-from live.mocks import wait_until
+from live import site
+from live.mocks import in_background, wait_until
 from playwright.sync_api import expect, sync_playwright
 
-from radioprint import InputError
 from radioprint.live import watch
-from radioprint.live.server import is_own_host
-from radioprint.live.status import Trend, flattened
 
-HOSTILE = "<img src=x onerror=alert(1)></script>\"'&amp;"
-
-
-@contextmanager
-def serving(gallery, air, **options):
-    """A watch that has judged `air`, and waits for more."""
-    ending = threading.Event()
-    arrays = chain([air.samples, np.zeros(50_000, np.complex64)], iter(ending.wait, True))
-    watching = watch(gallery, arrays, serve=0, **options)
-    thread = threading.Thread(target=list, args=(watching,))
-    thread.start()
-    try:
-        wait_until(lambda: sum(watching.status()["bursts"].values()) == len(air.annotations))
-        yield watching
-    finally:
-        ending.set()
-        thread.join()
+HOSTILE = "<img src=x onerror=alert(1)></script>\"'&amp; $(x)"
+LONG = "north-warehouse-cold-room-temperature-sensor-number-"
+LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 
 
 @pytest.fixture(scope="module")
-def client(gallery, air):
-    with serving(gallery, air) as watching, httpx.Client(trust_env=False) as client:
-        client.base_url = watching.url
-        yield client
-
-
-@pytest.fixture
-def page():
+def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
     with sync_playwright() as playwright:
         options = ["--disable-background-networking", "--no-proxy-server"]
         browser = playwright.chromium.launch(executable_path=chromium, args=options)
-        expect.set_options(timeout=60_000)
-        yield browser.new_page()
+        expect.set_options(timeout=30_000)
+        yield browser
         browser.close()
 
 
-def test_the_json_tells_what_was_heard(client, air):
-    assert client.base_url.host == "127.0.0.1"
-    status = client.get("status.json").json()
-    heard = {each["device"]: each for each in status["devices"] if each["state"] == "seen"}
-    assert list(heard) == ["lora-000", "lora-001", "lora-002"]
-    assert all(each["bursts"] == 6 and each["bursts_per_minute"] > 0 for each in heard.values())
-    assert all(min(each["trend"][:1]) > status["threshold"] for each in heard.values())
-    assert [(each["stranger"], each["bursts"]) for each in status["strangers"]] == [
-        ("stranger-1", 6)
-    ]
-    assert [each["event"] for each in status["alerts"]] == ["stranger"]
-    assert status["source"]["samples"] == len(air.samples) + 50_000
-
-
-@pytest.mark.parametrize("path", ["", "status.json", "page.js"])
-def test_the_server_is_read_only_and_checks_the_host(client, path):
-    assert "default-src 'self'" in client.get(path).headers["content-security-policy"]
-    assert client.get(path, headers={"host": "rebound.example"}).status_code == 400
-    assert {client.request(verb, path).status_code for verb in ("POST", "PUT", "DELETE")} == {405}
-
-
-@pytest.mark.parametrize("path", ["docs", "openapi.json", "%2e%2e/server.py"])
-def test_nothing_else_is_served(client, path):
-    assert client.get(path).status_code == 404
-
-
-def test_a_port_in_use_is_an_error(client, gallery):
-    with pytest.raises(InputError, match="another port"):
-        watch(gallery, [], serve=client.base_url.port)
-
-
-@pytest.mark.parametrize(
-    ("header", "on_loopback", "everywhere"),
-    [
-        ("localhost:8080", True, True),
-        ("127.0.0.1", True, True),
-        ("[::1]:8080", True, True),
-        ("192.0.2.7:8080", False, True),
-        ("localhost.example", False, False),
-        ("127.0.0.1.example:8080", False, False),
-        ("localhost:8080.example", False, False),
-        ("rebound.example@localhost", False, False),
-        ("", False, False),
-    ],
-)
-def test_only_our_own_names_pass(header, on_loopback, everywhere):
-    assert is_own_host(header, "127.0.0.1") == on_loopback
-    assert is_own_host(header, "0.0.0.0") == everywhere
-
-
-def test_the_page_shows_a_hostile_name_as_text(page, own_gallery, fleet):
-    own_gallery.rename("lora-000", HOSTILE)
-    requests, troubles = [], []
-    page.on("request", lambda request: requests.append(request.url))
-    for event in ("pageerror", "dialog", "console"):
+@pytest.fixture
+def page(browser):
+    page, troubles = browser.new_page(viewport=LAPTOP), []
+    for event in ("pageerror", "dialog"):
         page.on(event, lambda trouble: troubles.append(trouble))
-    with serving(own_gallery, fleet.air([0, 20], 4, 6, duty=0.5), claim=HOSTILE) as watching:
+    page.on("console", lambda line: "ERR_CONNECTION" in line.text or troubles.append(line.text))
+    yield page
+    page.close()
+    assert troubles == []
+
+
+@contextmanager
+def serving(gallery, **options):
+    """A watch that waits for input, and a function that sends it some."""
+    outlet, inlet = os.pipe()
+    with os.fdopen(outlet, "rb", 0) as source, os.fdopen(inlet, "wb") as sender:
+        watching = watch(gallery, source, serve=0, **options)
+        with in_background(watching):
+            yield watching, lambda data: (sender.write(data), sender.flush())
+
+
+def rows_only(log):
+    return log.partition(b"\n")[2]
+
+
+@pytest.fixture(scope="module")
+def big_site(tmp_path_factory):
+    """300 nodes. A clone of node 1 begins, and then 250 strangers pass."""
+    folder = tmp_path_factory.mktemp("big")
+    gallery = site.enrolled(folder, 300, hours=3)
+    for node, name in [(1, HOSTILE), (2, f"{LONG}1"), (3, f"{LONG}2")]:
+        gallery.rename(site.address(node), name)
+    passing = [site.uplinks(node, 26, 26.3, every_s=60) for node in range(-250, 0)]
+    clone, talkative = site.uplinks(1.5, 24, 27, posing_as=1), site.uplinks(250, 27, 29)
+    log = site.log(range(290), 24, 27, clone, talkative, *passing)
+    with serving(gallery, history=folder / "site.db") as (watching, send):
+        send(log)
+        wait_until(lambda: sum(watching.status()["bursts"].values()) == log.count(b"\n") - 1)
+        yield watching, send
+
+
+def test_a_spoof_stays_first_and_opens_to_its_reason(page, big_site):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(big_site[0].url)
+    (spoof,) = [each for each in big_site[0].status()["alerts"] if each["event"] == "spoof"]
+    assert big_site[0].status()["alert_counts"]["stranger"] > 200
+    alert = page.locator("#alerts .alert").first
+    expect(alert).to_contain_text(f"claims to be {HOSTILE}")
+    expect(page.locator(".device").first).to_contain_text(f"{HOSTILE}spoofed")
+    alert.locator("summary").click()
+    for text in (spoof["reason"], "Jan 2, 2026", "It has stopped", "cfo_hz"):
+        expect(alert.locator(".body").get_by_text(text).first).to_be_visible()
+    commands = [shlex.split(text) for text in alert.locator("code").all_text_contents()]
+    assert commands[1][1::2] == ["remove", "--"] and commands[1][-1] == HOSTILE
+    assert page.locator("main img").count() == 0
+    assert all(url.startswith(big_site[0].url) for url in requests)
+
+
+def test_a_device_opens_to_its_carrier_with_the_impostor_beside_it(page, big_site):
+    page.goto(big_site[0].url)
+    page.locator(".device").first.click()
+    own, impostor = (page.locator(f"#carrier g.{kind}") for kind in ("device", "stranger"))
+    expect(impostor.first).to_be_visible()
+    band = page.locator("#carrier .band").bounding_box()
+    heights = [[each.bounding_box()["y"] for each in marks.all()] for marks in (own, impostor)]
+    assert len(heights[0]) >= 10
+    assert all(band["y"] - 3 <= y <= band["y"] + band["height"] for y in heights[0])
+    assert max(heights[1]) < min(heights[0]) - 50
+    page.get_by_label("This device alone").check()
+    expect(impostor).to_have_count(0)
+
+
+def test_a_fleet_is_searched_and_sorted_and_holds_still(page, big_site):
+    watching, send = big_site
+    page.goto(watching.url)
+    names = page.locator(".device td:first-child")
+    expect(names).to_have_count(300)
+    page.get_by_role("button", name="Bursts").click()
+    expect(names.first).to_have_text(site.address(250))
+    order = names.all_text_contents()
+    overtaking = page.locator(".device", has_text=site.address(7)).locator("td")
+    overtaking.first.dblclick()
+    send(rows_only(site.log([7], 29, 36)))
+    expect(overtaking.nth(3)).to_have_text(re.compile(r"^(3\d|40)$"))
+    assert names.all_text_contents() == order
+    assert page.evaluate("getSelection().toString()").strip() == site.address(7)
+    page.get_by_role("searchbox").fill("COLD-room")
+    expect(names).to_have_text([f"{LONG}1", f"{LONG}2"])
+    page.get_by_role("searchbox").fill("unseen")
+    expect(names).to_have_count(10)
+
+
+def test_a_phone_shows_whole_names_beside_their_states(page, big_site):
+    page.set_viewport_size(PHONE)
+    page.goto(big_site[0].url)
+    page.locator("#alerts summary").first.click()
+    row = page.locator(".device", has_text=f"{LONG}2")
+    row.click()
+    expect(page.locator("#carrier circle").first).to_be_visible()
+    for part in (row.locator("td").first, row.locator(".badge")):
+        expect(part).to_be_in_viewport(ratio=1)
+    overflowing = "each => each.filter(e => e.scrollWidth > e.clientWidth).length"
+    assert page.locator("html, section, .scrolls, .device td").evaluate_all(overflowing) == 0
+
+
+def test_the_command_on_the_page_closes_an_alert(cli, page, site_gallery, tmp_path):
+    with serving(site_gallery, history=tmp_path / "my site.db") as (watching, send):
+        send(site.log(range(4), 24, 30, site.uplinks(6.5, 24, 30, posing_as=1)))
         page.goto(watching.url)
-        expect(page.locator("#devices tr")).to_have_count(8)
-        expect(page.locator("#devices tr").first).to_contain_text(f"{HOSTILE}spoofed")
-        expect(page.locator("#devices polyline")).to_have_count(1)
-        expect(page.locator("#alerts")).to_contain_text(f"claims to be {HOSTILE}")
-        expect(page.locator("#map circle")).to_have_count(8)
+        page.locator("#alerts summary").click()
+        assert cli(*shlex.split(page.locator("#alerts code").last.inner_text())[1:]).code == 0
+        expect(page.locator("#alerts")).to_have_text("None is open.")
+        expect(page.locator(".device .spoofed")).to_have_count(0)
+
+
+def test_a_stall_a_missing_gallery_and_the_end_are_shown(page, own_gallery, air):
+    notices = page.locator("#notices")
+    with serving(own_gallery, dtype="cf32", stall=0.5) as (watching, send):
+        send(air.samples.tobytes())
+        page.goto(watching.url)
+        expect(page.locator("#map circle")).to_have_count(3)
         expect(page.locator("#map .stranger")).to_have_count(1)
-        expect(page.locator("#state")).to_have_text("receiving")
-        assert page.locator("main img").count() == 0
-        assert troubles == []
-    expect(page.locator("#state")).to_have_text("the watch is not answering")
-    assert all(url.startswith(watching.url) for url in requests)
+        expect(notices).to_contain_text("stalled (no samples for 0.5 s)")
+        own_gallery.path.unlink()
+        expect(notices).to_contain_text("no such gallery")
+    expect(notices).to_contain_text("The source has ended")
 
 
-def test_a_trend_covers_the_whole_watch_in_few_points():
-    trend = Trend()
-    for score in np.linspace(20, 10, 100_000):
-        trend.add(score)
-    assert 24 <= len(trend.points) < 48
-    assert (trend.points[0], trend.points[-1]) == pytest.approx((20, 10), abs=0.7)
-
-
-@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (2, 1), (3, 5)])
-def test_the_map_keeps_the_distances_of_a_small_fleet(shape):
-    points = np.random.default_rng(0).normal(size=shape)
-    flat = flattened(points)
-    assert flat.shape == (len(points), 2)
-    assert np.linalg.norm(flat - flat[0], axis=1) == pytest.approx(
-        np.linalg.norm(points - points[0], axis=1)
-    )
+@pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_dead_watch_looks_stale(page, gallery, air, death):
+    words = ["watch", gallery.path, "-", "--dtype", "cf32", "--serve", "0", "--stall", "600"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-m", "radioprint", *words], **pipes) as process:
+        try:
+            page.goto(next(line for line in process.stderr if b"http" in line).split()[-1].decode())
+            process.stdin.write(air.samples.tobytes())
+            process.stdin.flush()
+            row = page.locator(".device").first
+            expect(row.locator(".badge")).to_have_text("seen")
+            process.send_signal(death)
+            expect(page.locator("#notices")).to_contain_text("out of date")
+            expect(row.locator(".badge")).to_have_text("no news")
+            expect(row.locator(".age")).not_to_have_text(row.locator(".age").inner_text())
+            assert page.title().startswith("(stale)")
+        finally:
+            process.kill()

@@ -226,7 +226,6 @@ def test_samples_that_begin_like_a_header_stay_samples(seed):
 @pytest.mark.parametrize(
     ("stream", "options", "advice"),
     [
-        ("capture.cu8", {}, "use identify"),
         (f"http://{LOOPBACK}:0", {}, "rtl_tcp://HOST:PORT"),
         (f"rtl_tcp://{LOOPBACK}", {}, "rtl_tcp://HOST:PORT"),
         (f"zmq://{LOOPBACK}:99999", {}, "zmq://HOST:PORT"),
@@ -236,7 +235,6 @@ def test_samples_that_begin_like_a_header_stay_samples(seed):
         (f"rtl_tcp://{LOOPBACK}:0", {"tuning": Tuning(250e3)}, "pass --frequency"),
         (f"rtl_tcp://{LOOPBACK}:0", {"tuning": Tuning(1e6, 5e9)}, "--frequency"),
         (io.BytesIO(), {}, "--dtype"),
-        (io.BytesIO(), {"dtype": "cu8", "gain_db": 20}, "only an rtl_tcp source"),
     ],
 )
 def test_bad_settings_are_refused_before_anything_connects(stream, options, advice):

@@ -16,6 +16,7 @@ from live.mocks import (
     LOOPBACK,
     RtlTcpServer,
     free_port,
+    in_background,
     mosquitto,
     pieces,
     subscription,
@@ -45,19 +46,6 @@ def assert_same_verdicts(watched, identified):
 
 def as_cu8(iq):
     return np.rint(iq.view(np.float32) / np.abs(iq).max() * 120 + 127.5).astype(np.uint8).tobytes()
-
-
-@contextmanager
-def in_background(watching):
-    """The outputs of a watch, as they come."""
-    outputs = []
-    thread = threading.Thread(target=outputs.extend, args=(watching,))
-    thread.start()
-    try:
-        yield outputs
-    finally:
-        watching.stop()
-        thread.join()
 
 
 @contextmanager
@@ -246,6 +234,11 @@ def test_alerts_join_a_table_but_stay_out_of_csv(cli, gallery, air, piped, outpu
         (["--dtype", "cf32", "--claim", "nobody"], "nobody"),
         (["--dtype", "cf32", "--stall", "0"], "--stall"),
         (["--dtype", "cf32", "--serve", "web"], "--serve 8080"),
+        (["--dtype", "cf32", "--gain", "20"], "only an rtl_tcp source"),
+        (["--dtype", "cf32", "--beast", "0"], "needs the signal adsb"),
+        (["--dtype", "cf32", "--expire", "1h"], "add --learn"),
+        (["--dtype", "cf32", "--learn", "--expire", "soon"], "12h"),
+        (["--dtype", "cf32", "--history-size", "100"], "500M"),
     ],
 )
 def test_bad_options_get_one_message(cli, gallery, piped, options, advice):

@@ -25,6 +25,7 @@ _COMMANDS = {
     "evaluate": "evaluate:evaluate",
     "discover": "discover:discover",
     "watch": "watch:watch",
+    "history": "history:history",
     "export": "export:export",
     "study": "study:study",
 }

@@ -2,104 +2,86 @@
 
 import signal as signals
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from radioprint.cli import options
-from radioprint.cli.terminal import note
-from radioprint.text import printable
 
-if TYPE_CHECKING:
-    from radioprint.live import Alert
-
-Source = Annotated[
-    str,
-    Argument(
-        metavar="SOURCE", help="- for standard input, rtl_tcp://HOST:PORT or zmq://HOST:PORT."
-    ),
-]
-Dtype = Annotated[
-    str | None,
-    Option(help="Sample type: cu8, cs8, cs16, cf32 or cf64. Standard input needs it."),
-]
-Gain = Annotated[float | None, Option(help="The tuner's gain in dB, for rtl_tcp. [default: 30]")]
-Stall = Annotated[float, Option(help="Reconnect after so many seconds without samples.")]
-Mqtt = Annotated[
-    str | None,
-    Option(metavar="URL", help="Also publish to mqtt://[USER:PASSWORD@]HOST[:PORT][/TOPIC]."),
-]
-Serve = Annotated[
-    str | None,
-    Option(metavar="[HOST:]PORT", help="Serve a live page; without HOST, to this machine only."),
-]
+_SOURCE = (
+    "- for standard input, a named pipe, rtl_tcp://HOST:PORT or zmq://HOST:PORT; "
+    "or a recording, a folder or a log to replay."
+)
 
 
+def _text(metavar: str, meaning: str, **more: Any) -> Any:
+    return Option(metavar=metavar, help=meaning, **more)
+
+
+@options.reading
 def watch(
     gallery: options.GalleryPath,
-    source: Source,
-    rate: options.Rate = None,
-    frequency: options.Frequency = None,
-    dtype: Dtype = None,
-    gain: Gain = None,
-    stall: Stall = 5.0,
-    signal: options.Signal = None,
-    sf: options.SpreadingFactor = None,
-    bandwidth: options.Bandwidth = None,
+    source: Annotated[str, Argument(metavar="SOURCE", help=_SOURCE)],
+    gain: Annotated[
+        float | None, _text("DB", "The tuner's gain, for rtl_tcp. [default: 30]")
+    ] = None,
+    stall: Annotated[
+        float | None,
+        _text("SECONDS", "Report a source this long silent, and reconnect. [default: 5]"),
+    ] = None,
     pool: options.Pool = 1,
     claim: options.Claim = None,
     reference: options.Reference = None,
     score: options.Score = None,
     false_reject: options.FalseReject = None,
-    mqtt: Mqtt = None,
-    serve: Serve = None,
+    false_accept: options.FalseAccept = None,
+    learn: Annotated[
+        bool, Option("--learn", help="Enroll each identity that is heard; this trusts the first.")
+    ] = False,
+    expire: Annotated[
+        str | None, _text("DURATION", "Drop a learned device so long unheard, such as 12h.")
+    ] = None,
+    history: Annotated[
+        Path | None, _text("FILE", "Remember alerts, tracks and sightings across restarts.")
+    ] = None,
+    history_size: Annotated[str | None, _text("SIZE", "Its largest size. [default: 200M]")] = None,
+    history_age: Annotated[str | None, _text("DURATION", "Its reach. [default: 1y]")] = None,
+    evidence: Annotated[
+        Path | None, _text("DIR", "Keep each alert's bursts as SigMF; they hold payloads.")
+    ] = None,
+    evidence_size: Annotated[str | None, _text("SIZE", "Its largest size. [default: 1G]")] = None,
+    serve: Annotated[
+        str | None, _text("[HOST:]PORT", "Serve a page and /metrics; without HOST, on loopback.")
+    ] = None,
+    stay: Annotated[bool, Option("--stay", help="Keep the page up after the input ends.")] = False,
+    beast: Annotated[
+        str | None, _text("[HOST:]PORT", "Serve Mode S frames; without HOST, on loopback.")
+    ] = None,
+    mqtt: Annotated[
+        str | None, _text("URL", "Publish to mqtt[s]://[USER:PASSWORD@]HOST[:PORT][/TOPIC].")
+    ] = None,
+    mqtt_ca: Annotated[Path | None, _text("FILE", "The broker's private CA, as PEM.")] = None,
+    notify: Annotated[
+        list[str] | None,
+        _text("URL", "Send alerts to an Apprise address; repeatable.", envvar="RADIOPRINT_NOTIFY"),
+    ] = None,
     output_format: options.Format = "table",
+    **reading: Any,
 ) -> None:
     """Name bursts as they arrive, and alert on strangers, spoofers and drift."""
+    given = dict(locals())  # the options are those of the Python function
+    for name in ("reading", "output_format"):
+        del given[name]
     with _interruptible() as interrupted:
         from radioprint import live
-        from radioprint.cli.verdict_output import VerdictWriter
+        from radioprint.cli.watch_output import Terminal
 
-        writer = VerdictWriter(output_format)
-        with live.watch(
-            gallery,
-            source,
-            rate=rate,
-            frequency=frequency,
-            dtype=dtype,
-            gain=gain,
-            stall=stall,
-            signal=signal,
-            sf=sf,
-            bandwidth=bandwidth,
-            pool=pool,
-            claim=claim,
-            reference=reference,
-            score=score,
-            false_reject=false_reject,
-            mqtt=mqtt,
-            serve=serve,
-            until=interrupted,
-        ) as watching:
-            for output in watching:
-                if isinstance(output, live.Alert):
-                    _write_alert(output, output_format)
-                else:
-                    writer.write(output)
-
-
-def _write_alert(alert: "Alert", output_format: str) -> None:
-    from radioprint.cli.output import write_json_lines
-
-    line = f"ALERT {alert.event}: {alert.message}"
-    if output_format == "jsonl":
-        write_json_lines([alert.row()])
-    elif output_format == "csv":
-        note(line)  # it has no place among the verdicts' columns
-    else:
-        print(printable(line), flush=True)
+        sinks = [Terminal(output_format)]
+        deque(live.watch(**given, **reading, sinks=sinks, until=interrupted), maxlen=0)
 
 
 @contextmanager

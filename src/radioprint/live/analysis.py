@@ -1,111 +1,137 @@
-"""From a live source's chunks to verdicts and alerts, under a gallery that may change."""
+"""From a feed's bursts to verdicts and alerts, under a gallery that may change."""
 
 import logging
 import threading
-import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from radioprint.gallery import Verdicts
-from radioprint.gallery.clock import LiveClock
-from radioprint.gallery.judge import Judge
-from radioprint.gallery.store import State
-from radioprint.live.alerts import Alert, Monitor
-from radioprint.live.backlog import Chunk
-from radioprint.live.finder import Finder
-from radioprint.live.status import Status
-from radioprint.recordings import Recording
+from radioprint.errors import RadioprintError
+from radioprint.gallery import Contents
+from radioprint.identification import Identifier, Learner, Step
+from radioprint.live.feeds import Feed
+from radioprint.live.reloading import Reloader
+from radioprint.live.sinks import Batch
 from radioprint.signals import Bursts
-from radioprint.table import text_column
 
 logger = logging.getLogger(__name__)
 
-Output = Verdicts | Alert
+_LEARNING_BURSTS = 64
+"""What is learned takes effect within so many bursts, however large the feed's batches."""
 
 
 class Analysis:
-    """Each alert comes straight after the verdicts up to the burst that settled it."""
+    """Runs the identifier, and the learner if one is asked for. `options` are the identifier's."""
 
     def __init__(
-        self,
-        state: State,
-        stream: Recording,
-        settling_s: float,
-        *,
-        pool: int,
-        claim: str | None,
-        reference: str | None,
+        self, feed: Feed, reloader: Reloader, *, learn: bool, expiry_s: float | None, **options: Any
     ) -> None:
-        assert state.model is not None
-        self.state, self._current = state, (state.model, state.method)
-        self._stream, self._settling_s = stream, settling_s
-        self._pool, self._claim, self._reference = pool, claim, reference
-        self._monitor, self._status = Monitor(*self._current), Status()
+        self.names: dict[str, str] = {}
+        """By device ID; replaced, never changed."""
+        self._feed, self._reloader = feed, reloader
+        self._learn, self._expiry_s, self._options = learn, expiry_s, options
+        self._contents: Contents | None = None
+        self._identifier: Identifier | None = None
+        self._learner: Learner | None = None
+        self._recalled: Mapping[str, bytes] = {}
         self._lock = threading.Lock()  # the page reads from another thread
+        reloader.check = feed.check
         self._begin()
 
-    def feed(self, chunk: Chunk) -> Iterator[Output]:
-        """Judge the bursts that `chunk` completes."""
-        yield from self._judge(self._finder.feed(chunk))
-
-    def finish(self) -> Iterator[Output]:
-        """Judge the bursts and pools that were waiting for more samples."""
-        yield from self._judge(self._finder.finish())
-        if len(verdicts := self._pooled_judge.finish()):
-            yield verdicts
-
-    def change_gallery(self, state: State) -> Iterator[Output]:
-        """Go on under the gallery's new contents."""
-        retrained = state.front_end != self.state.front_end
-        if retrained:
-            yield from self.finish()
-        names = list(state.model.names) if state.model else []
-        with self._lock:
-            self.state = state
-            self._status.keep_only(names)
-            if state.model:
-                self._current = state.model, state.method
-                self._monitor.change_gallery(*self._current)
-        if retrained:
+    def batches(self, stopping: threading.Event) -> Iterator[Batch | None]:
+        """Until the feed ends, with None in quiet moments."""
+        for bursts in self._feed.batches(stopping):
             self._begin()
-        logger.info("the gallery has changed, and now holds %d devices", len(names))
-        identities = state.model.identities if state.model else {}
-        for option, name in (("--claim", self._claim), ("--reference", self._reference)):
-            if name is not None and name not in names and name not in identities:
-                logger.warning("%s %s has no effect until it is enrolled again", option, name)
+            yield from self._identify(bursts) if bursts else [None]
+            yield from self._follow_gallery()
+        yield from self._finish()
 
-    def report(self) -> dict[str, Any]:
-        """The devices, strangers and alerts so far."""
+    def concerns(self) -> tuple[list[dict[str, Any]], list[str]]:
+        """The strangers and impostors that were reported, and the devices that are drifting."""
         with self._lock:
-            return self._status.report(self.state.model, self._monitor, time.time())
+            if self._identifier is None:
+                return [], []
+            return self._identifier.strangers(), list(self._identifier.drifting)
+
+    def snapshots(self) -> dict[str, bytes]:
+        """The state that a later watch needs to go on from here."""
+        return {name: part.snapshot() for name, part in self._parts().items()}
+
+    def restore(self, snapshots: Mapping[str, bytes]) -> None:
+        """Go on from an earlier watch's `snapshots`."""
+        self._recalled = snapshots
+        for name, part in self._parts().items():
+            try:
+                if name in snapshots:
+                    part.restore(snapshots[name])
+            except (RadioprintError, ValueError) as error:
+                logger.warning("the history's %s cannot be used (%s); starting afresh", name, error)
+
+    def _parts(self) -> dict[str, Identifier | Learner]:
+        parts = {"tracks": self._identifier, "learning": self._learner}
+        return {name: part for name, part in parts.items() if part is not None}
 
     def _begin(self) -> None:
-        front_end, claim = self.state.front_end, self._claim
-        self._finder = Finder(front_end, self._stream, self._settling_s)
-        self._clock = LiveClock(self._reference)
-        # Alerts need every burst's own verdict, whatever the size of the pools that are reported.
-        self._single_judge = Judge(front_end, lambda: self._current, claim=claim)
-        self._pooled_judge = Judge(
-            front_end, lambda: self._current, claim=claim, pool=self._pool, live=True
-        )
-
-    def _judge(self, bursts: Bursts) -> Iterator[Output]:
-        if not len(bursts):
+        """As soon as there is a front end, which a stream with no gallery has yet to settle."""
+        if self._identifier or (front_end := self._feed.front_end) is None:
             return
-        if self.state.model is None:
-            bursts = replace(bursts, skipped=text_column(len(bursts), "the gallery is empty"))
-        else:
-            bursts = self._clock.follow(self.state.model, bursts)
-        singles = self._single_judge.feed(bursts)
+        contents = self._reloader.contents or Contents.empty(front_end)
         with self._lock:
-            findings = self._monitor.feed(singles)
-            self._status.add(singles, findings)
-        first = 0
-        for last in sorted({*findings.alerts, len(bursts) - 1}):
-            rows, first = slice(first, last + 1), last + 1
-            verdicts = singles[rows] if self._pool == 1 else self._pooled_judge.feed(bursts[rows])
-            if len(verdicts):
-                yield verdicts
-            if last in findings.alerts:
-                yield findings.alerts[last]
+            self._identifier = Identifier(contents, alerts=True, **self._options)
+            if self._learn:
+                self._learner = Learner(self._reloader.path, front_end, self._expiry_s)
+            self.restore(self._recalled)
+        self._take(contents)
+
+    def _identify(self, bursts: Bursts) -> Iterator[Batch]:
+        assert self._identifier
+        size = _LEARNING_BURSTS if self._learner else len(bursts)
+        for first in range(0, len(bursts), size):
+            part = bursts[first : first + size] if size < len(bursts) else bursts
+            with self._lock:
+                step = self._identifier.feed(part)
+            batch = self._batch(part, step)
+            if self._learner:
+                batch.outputs.extend(self._learner.feed(part, step))
+                self._reloader.catch_up()
+                self._change_contents(self._reloader.contents, may_retrain=False)
+            yield batch
+
+    def _finish(self) -> Iterator[Batch]:
+        if self._identifier and self._contents:
+            with self._lock:
+                step = self._identifier.finish()
+            yield self._batch(self._contents.front_end.unusable(0), step)
+
+    def _batch(self, bursts: Bursts, step: Step) -> Batch:
+        return Batch(bursts, step.singles, list(step.outputs), self._feed.now())
+
+    def _follow_gallery(self) -> Iterator[Batch]:
+        contents = self._reloader.contents
+        if contents is None or contents is self._contents:
+            return
+        is_retrained = contents.front_end != self._feed.front_end
+        if is_retrained and (last := self._feed.change(contents.front_end)):
+            yield from self._identify(last)
+        if self._contents and contents.signature != self._contents.signature:
+            yield from self._finish()  # an open pool cannot mix the two kinds of vector
+        self._begin()
+        if self._change_contents(contents, may_retrain=True) and not self._learner:
+            logger.info("the gallery has changed, and now holds %d devices", len(self.names))
+
+    def _change_contents(self, contents: Contents | None, *, may_retrain: bool) -> bool:
+        former = self._contents
+        if contents is None or contents is former or not (self._identifier and former):
+            return False
+        is_alike = (contents.front_end, contents.signature) == (former.front_end, former.signature)
+        if not (is_alike or may_retrain):
+            return False  # bursts that the former front end measured are still to come
+        with self._lock:
+            self._identifier.change_gallery(contents)
+        if self._learner and contents.front_end != former.front_end:
+            self._learner = Learner(self._reloader.path, contents.front_end, self._expiry_s)
+        self._take(contents)
+        return True
+
+    def _take(self, contents: Contents) -> None:
+        self._contents, model = contents, contents.model
+        self.names = dict(zip(model.ids, model.names, strict=True)) if model else {}

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 _LOCAL_BACKLOG_BYTES, _NETWORK_BACKLOG_BYTES = 8 << 20, 48 << 20
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 8.0
 _DROP_NOTE_INTERVAL_S = 10.0
-_LARGEST_GAP = 2**42  # hours of bytes at any rate; a larger jump is a sender that started anew
+_LARGEST_GAP_S = 3600.0  # a larger jump is a sender that started anew
 
 
 @dataclass
@@ -37,7 +37,12 @@ class StreamReader:
     """Fills `backlog` from `source` until the input ends or the backlog is closed."""
 
     def __init__(
-        self, source: SampleStream, sample_bytes: int, sample_rate_hz: float, stall_s: float
+        self,
+        source: SampleStream,
+        sample_bytes: int,
+        sample_rate_hz: float,
+        stall_s: float,
+        unit: str = "samples",
     ) -> None:
         self.source, self.name = source, source.name
         self.backlog = Backlog(
@@ -47,7 +52,7 @@ class StreamReader:
         self.failure: Exception | None = None
         """What ended the input, if it did not simply end."""
         self._sample_bytes, self._sample_rate_hz = sample_bytes, sample_rate_hz
-        self._stall_s = stall_s
+        self._stall_s, self._unit = stall_s, unit
         self._position = self._connection = 0
         self._partial_sample = b""
         self._expected_offset: int | None = None
@@ -68,10 +73,16 @@ class StreamReader:
         """Begin receiving."""
         self._thread.start()
 
-    def stop(self) -> None:
-        """Receive no more, and let go of a network source."""
+    def end(self) -> None:
+        """Receive no more; what is queued can still be taken."""
         self._stopping.set()
+        self._waiting_since = math.inf
+        self.health.state, self.health.problem = "ended", self.failure and str(self.failure)
         self.backlog.close()
+
+    def stop(self) -> None:
+        """`end`, and let go of a network source."""
+        self.end()
         if self.source.is_network and self._thread.is_alive():
             self._thread.join(timeout=1.0)
 
@@ -79,7 +90,7 @@ class StreamReader:
         """Report a local source that has fallen silent, which its blocked thread cannot do."""
         silent = time.monotonic() - self._waiting_since > self._stall_s
         if silent and not self.source.is_network and not self.health.problem:
-            self.health.problem = f"no samples for {self._stall_s:g} s"
+            self.health.problem = f"no {self._unit} for {self._stall_s:g} s"
             self.health.state = "stalled"
             logger.warning("%s: %s; is its sender still running?", self.name, self.health.problem)
 
@@ -92,9 +103,7 @@ class StreamReader:
         except Exception as error:
             self.failure = error
         finally:
-            self._waiting_since = math.inf
-            self.health.state = "ended"
-            self.backlog.close()
+            self.end()
 
     def _stay_connected(self) -> None:
         pause_s = _FIRST_PAUSE_S
@@ -152,7 +161,8 @@ class StreamReader:
         if offset == expected:
             return 0
         self._partial_sample, broken = b"", -offset % self._sample_bytes
-        if expected is not None and 0 < offset - expected < _LARGEST_GAP:
+        largest = _LARGEST_GAP_S * self._sample_rate_hz * self._sample_bytes
+        if expected is not None and 0 < offset - expected < largest:
             lost = (offset + broken) // self._sample_bytes - expected // self._sample_bytes
             self._position += lost
             self._note_drop(lost, "they were lost before they arrived")
@@ -184,7 +194,7 @@ class StreamReader:
             self.health.reconnects += 1
             logger.info("%s: reconnected", self.name)
         elif self.health.state == "stalled":
-            logger.info("%s: samples are arriving again", self.name)
+            logger.info("%s: %s are arriving again", self.name, self._unit)
         self.health.state, self.health.problem = "receiving", None
 
     def _note_loss(self, problem: str) -> None:

@@ -1,109 +1,91 @@
-"""`watch`: a live source, a gallery, and the places where the results go."""
+"""`watch`: a source, a gallery, and the sinks that take the results."""
 
 import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Self
 
-import numpy as np
-
-from radioprint.extras import needing_extra
-from radioprint.gallery import Gallery
-from radioprint.gallery.settings import given
-from radioprint.gallery.store import State
-from radioprint.live.alerts import Alert
-from radioprint.live.analysis import Analysis, Output
-from radioprint.live.reader import StreamReader
+from radioprint.api import Gallery
+from radioprint.errors import InputError
+from radioprint.live.advice import commands
+from radioprint.live.analysis import Analysis
+from radioprint.live.feeds import Feed, Watchable, open_feed
+from radioprint.live.outputs import Outputs
+from radioprint.live.quantities import parse_duration
 from radioprint.live.reloading import Reloader
-from radioprint.live.sources import SampleStream, Stream, open_stream
-from radioprint.live.sources.stream import POLL_S
-from radioprint.live.status import iso_time
-from radioprint.recordings import Recording
-from radioprint.recordings.sample_types import sample_type
-from radioprint.signals import FrontEnd, nothing_found, tuning_of
+from radioprint.live.sinks import Batch, Output, Sink
+from radioprint.live.sources import POLL_S
+from radioprint.live.status import Status
+from radioprint.signals import Reading
+from radioprint.text import encodable, iso_time
 from radioprint.threads import one_blas_thread
-from radioprint.units import Hertz, parse_hertz
-
-if TYPE_CHECKING:
-    from radioprint.live.mqtt import Publisher
 
 logger = logging.getLogger(__name__)
-
-_STATE_INTERVAL_S = 10.0
 
 
 def watch(
     gallery: Gallery | str | os.PathLike[str],
-    source: Stream,
+    source: Watchable,
     *,
-    rate: Hertz | None = None,
-    frequency: Hertz | None = None,
-    dtype: str | None = None,
     gain: float | None = None,
-    stall: float = 5.0,
-    signal: str | None = None,
-    sf: int | None = None,
-    bandwidth: Hertz | None = None,
+    stall: float | None = None,
     pool: int = 1,
     claim: str | None = None,
     reference: str | None = None,
     score: str | None = None,
     false_reject: float | None = None,
-    mqtt: str | None = None,
-    serve: int | str | None = None,
+    false_accept: float | None = None,
+    learn: bool = False,
+    expire: float | str | None = None,
+    stay: bool = False,
+    sinks: Sequence[Sink] = (),
     until: threading.Event | None = None,
+    **options: Any,
 ) -> "Watch":
     """Begin watching `source`; iterate over the result for its `Verdicts` and each `Alert`.
 
-    `source` is ``-``, ``rtl_tcp://HOST:PORT``, ``zmq://HOST:PORT``, an open binary file or
-    complex arrays. A network source is reconnected after `stall` seconds without samples. Setting
-    `until` stops the watch. The other options are the command line's.
+    `sinks` are further outputs of your own, and setting `until` stops the watch. The other
+    options are the command line's: those of the input, and ``history``, ``evidence``, ``beast``,
+    ``mqtt``, ``notify`` and ``serve`` with their own.
     """
-    gallery = Gallery(gallery.path if isinstance(gallery, Gallery) else gallery)
-    gallery.judge(pool=pool, claim=claim, reference=reference)  # raises for a bad option
-    stream, sender = _open(source, gallery.front_end, rate, frequency, dtype, gain)
-
-    def adapt(latest: Gallery) -> State:
-        front_end = latest.reading_as(signal, sf, bandwidth)
-        tuning_of(stream, front_end)  # raises if the stream is too slow for it
-        method = latest.state.method.changed(given(score=score, false_reject=false_reject))
-        return replace(latest.state, front_end=front_end, method=method)
-
-    reloader = Reloader(gallery, adapt)
+    if expire is not None and not learn:
+        raise InputError("--expire applies to learned devices; add --learn")
+    asked = {each.name for each in fields(Outputs)} & options.keys()
+    outputs = Outputs(**{k: v for k in asked if (v := options.pop(k)) is not None})
+    if stay and outputs.serve is None:
+        raise InputError("--stay keeps the page up; add --serve PORT")
+    reading = Reading.of(**options)
+    path = Path(gallery.path if isinstance(gallery, Gallery) else gallery)
+    reloader = Reloader(path, reading, may_be_absent=learn)
+    front_end = reloader.contents and reloader.contents.front_end
+    feed = open_feed(
+        source,
+        reading,
+        front_end,
+        gain_db=gain,
+        stall_s=stall,
+        with_samples=bool(outputs.evidence),
+        dated=learn,
+    )
     analysis = Analysis(
-        reloader.state, stream, sender.settling_s, pool=pool, claim=claim, reference=reference
+        feed,
+        reloader,
+        learn=learn,
+        expiry_s=None if expire is None else parse_duration(expire, "--expire"),
+        pool=pool,
+        claim=claim,
+        reference=reference,
+        score=score,
+        false_reject=false_reject,
+        false_accept=false_accept,
     )
-    sample_bytes = sample_type(stream.sample_type).bytes_per_sample
-    intake = StreamReader(
-        sender, sample_bytes, tuning_of(stream, gallery.front_end).sample_rate_hz, stall
-    )
-    return Watch(stream, intake, reloader, analysis, mqtt=mqtt, serve=serve, until=until)
-
-
-def _open(
-    source: Stream,
-    front_end: FrontEnd,
-    rate: Hertz | None,
-    frequency: Hertz | None,
-    dtype: str | None,
-    gain_db: float | None,
-) -> tuple[Recording, SampleStream]:
-    """The source, and an empty recording that says how its samples are taken."""
-    stated = Recording(
-        np.empty(0, np.complex64),
-        file=source if isinstance(source, str) else "stream",
-        sample_rate_hz=parse_hertz(rate, "--rate"),
-        frequency_hz=parse_hertz(frequency, "--frequency"),
-    )
-    tuning = tuning_of(stated, front_end)
-    sender = open_stream(source, tuning, dtype=dtype, gain_db=gain_db)
-    samples = sample_type(sender.sample_type)
-    samples.decode(b"")  # raises for a type that is not I and Q
-    return replace(stated, file=sender.name, sample_type=samples.name, **asdict(tuning)), sender
+    outputs.check(path, feed.front_end.name if feed.front_end else reading.signal)
+    return Watch(feed, reloader, analysis, outputs, sinks, until or threading.Event(), stay)
 
 
 class Watch:
@@ -111,32 +93,36 @@ class Watch:
 
     def __init__(
         self,
-        stream: Recording,
-        intake: StreamReader,
+        feed: Feed,
         reloader: Reloader,
         analysis: Analysis,
-        *,
-        mqtt: str | None,
-        serve: int | str | None,
-        until: threading.Event | None,
+        outputs: Outputs,
+        own_sinks: Sequence[Sink],
+        stopping: threading.Event,
+        stay: bool,
     ) -> None:
-        self.url: str | None = None
-        """Where the live page is, if it is served."""
-        self._stream, self._intake = stream, intake
-        self._reloader, self._analysis = reloader, analysis
-        self._publisher: Publisher | None = None
-        self._state_due = 0.0
-        self._stopping = until or threading.Event()
+        self._feed, self._reloader, self._analysis = feed, reloader, analysis
+        self._stopping, self._stay = stopping, stay
+        self._status, self._recorder = Status(), outputs.recorder()
+        self._named_sinks = outputs.sinks(self._recorder)
+        self._sinks = [*self._named_sinks.values(), self._status, *own_sinks]
+        self._names: dict[str, str] | None = None
+        page = outputs.page(self.status, self._carrier)
         with ExitStack() as running:
-            if serve is not None:
-                self._serve(serve, running)
-            if mqtt is not None:
-                self._publish_to(mqtt, running)
-            for worker in (self._reloader, intake):
+            for sink in self._sinks:
+                sink.start()
+                running.callback(sink.close)
+            self._recall()
+            if page:
+                page.start()
+                running.callback(page.close)
+            for worker in (reloader, feed):
                 worker.start()
-                running.callback(worker.stop)
+                running.callback(worker.close)
             running.callback(self._note_totals)
             self._running = running.pop_all()
+        self.url = page.url if page else None
+        """Where the live page is, if it is served."""
 
     def __enter__(self) -> Self:
         return self
@@ -146,85 +132,76 @@ class Watch:
 
     def __iter__(self) -> Iterator[Output]:
         with self, one_blas_thread():
-            for output in self._outputs():
-                if self._publisher and isinstance(output, Alert):
-                    self._publisher.publish_alert(output.row())
-                elif self._publisher and not isinstance(output, Alert):
-                    self._publisher.publish_verdicts(output.rows())
-                yield output
-        if self._intake.failure:
-            raise self._intake.failure
+            for batch in self._analysis.batches(self._stopping):
+                self._distribute(batch)
+                yield from batch.outputs if batch else ()
+            if self._feed.failure:
+                raise self._feed.failure
+            if self._stay and not self._stopping.is_set():
+                logger.info("the input has ended; the page stays up until Ctrl-C")
+                while not self._stopping.wait(POLL_S):
+                    self._distribute(None)
 
     def stop(self) -> None:
-        """End once what has arrived is judged. Safe from any thread, and in a signal handler."""
+        """End once what has arrived has its verdicts. Safe from any thread or signal handler."""
         self._stopping.set()
 
     def close(self) -> None:
-        """Let go of the source, the broker and the port now."""
+        """Let go of the source and close the sinks now."""
         self._running.close()
 
     def status(self) -> dict[str, Any]:
         """What the live page shows, as plain values."""
+        now, front_end, gallery = self._feed.now(), self._feed.front_end, self._reloader
+        alerts = [
+            alert | {"commands": commands(alert, gallery.path, self._recorder.path)}
+            for alert in self._recorder.alerts()
+        ]
         return {
             "time": iso_time(time.time()),
+            "air_time": iso_time(now),
             "gallery": {
-                "file": self._reloader.gallery.path.name,
-                "signal": self._analysis.state.front_end.name,
+                "file": encodable(gallery.path.name),
+                "signal": front_end and front_end.name,
+                "problem": gallery.problem,
             },
-            "source": self._health(),
-            "mqtt": self._publisher.status() if self._publisher else None,
-        } | self._analysis.report()
-
-    def _outputs(self) -> Iterator[Output]:
-        backlog = self._intake.backlog
-        while not backlog.exhausted:
-            if self._stopping.is_set():
-                backlog.close()
-            chunk = backlog.take(POLL_S)
-            self._intake.check_silence()
-            if (state := self._reloader.state) is not self._analysis.state:
-                yield from self._analysis.change_gallery(state)
-            if chunk is not None:
-                yield from self._analysis.feed(chunk)
-            if self._publisher and time.monotonic() >= self._state_due:
-                self._state_due = time.monotonic() + _STATE_INTERVAL_S
-                self._publisher.publish_state(self._health())
-        yield from self._analysis.finish()
-
-    def _health(self) -> dict[str, Any]:
-        stream = self._stream
-        return {
-            "name": stream.file,
-            "sample_rate_hz": stream.sample_rate_hz,
-            "frequency_hz": stream.frequency_hz,
-            **asdict(self._intake.health),
-            "backlog_s": round(self._intake.backlog_s, 3),
+            "source": self._feed.health(),
+            **dict.fromkeys(("evidence", "beast", "mqtt", "notify")),
+            **{name: sink.status() for name, sink in self._named_sinks.items()},
+            **self._status.report(alerts, *self._analysis.concerns(), now),
         }
 
-    def _serve(self, place: int | str, running: ExitStack) -> None:
-        with needing_extra("serve", "--serve"):
-            from radioprint.live.server import PageServer
-        server = PageServer(place, self.status)
-        server.start()
-        running.callback(server.close)
-        self.url = server.url
-        logger.info("the live page is at %s", self.url)
+    def _recall(self) -> None:
+        snapshots, totals = self._recorder.recall()
+        self._analysis.restore(snapshots)
+        self._recorder.snapshots = self._analysis.snapshots
+        self._status.recall(totals)
+        self._distribute(None)
 
-    def _publish_to(self, url: str, running: ExitStack) -> None:
-        with needing_extra("mqtt", "--mqtt"):
-            from radioprint.live.mqtt import Publisher
-        self._publisher = Publisher(url)
-        self._publisher.start()
-        running.callback(self._publisher.close)
+    def _distribute(self, batch: Batch | None) -> None:
+        if self._analysis.names is not self._names:
+            self._names = self._analysis.names
+            for sink in self._sinks:
+                sink.change_devices(self._names)
+        health = self._feed.health()
+        for sink in self._sinks:
+            if batch:
+                sink.write(batch)
+            sink.tick(health)
+
+    def _carrier(self, device_id: str, seconds: float) -> object:
+        return self._recorder.carrier(device_id, self._feed.now() - seconds)
 
     def _note_totals(self) -> None:
-        stream, health = self._stream, self._intake.health
-        counts = self._analysis.report()["bursts"]
-        if bursts := ", ".join(f"{count} {kind}" for kind, count in counts.items() if count):
-            logger.info("bursts in %d samples: %s", health.samples, bursts)
-        elif health.samples:
-            logger.info("%s", nothing_found([stream], self._analysis.state.front_end))
-        elif not self._intake.failure:
-            logger.info("%s: no samples arrived", stream.file)
-        if health.dropped_samples:
-            logger.warning("%s: %d samples dropped in all", stream.file, health.dropped_samples)
+        feed, status = self._feed, self._status
+        if bursts := _listed({**status.bursts, "spoofed": status.spoofed_bursts}):
+            alerts = _listed(status.alert_counts) or "none"
+            logger.info("bursts in %s: %s; alerts: %s", feed.extent(), bursts, alerts)
+        elif not feed.failure and (cause := feed.why_nothing()):
+            logger.info("%s", cause)
+        if dropped := feed.health()["dropped_samples"]:
+            logger.warning("%s: %d samples dropped in all", feed.name, dropped)
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)

@@ -9,41 +9,40 @@ import numpy as np
 from radioprint.errors import InputError
 from radioprint.extras import needing_extra
 from radioprint.live.address import parse_address
-from radioprint.live.sources.local import Arrays, Pipe, standard_input
+from radioprint.live.sources.local import Arrays, NamedPipe, Pipe, standard_input
 from radioprint.live.sources.rtl_tcp import RtlTcp
-from radioprint.live.sources.stream import Delivery, SampleStream
+from radioprint.live.sources.stream import POLL_S, Delivery, SampleStream
 from radioprint.signals import Tuning
 
-__all__ = ["Delivery", "SampleStream", "Stream", "open_stream"]
+__all__ = ["POLL_S", "Delivery", "SampleStream", "Streamable", "open_stream"]
 
-Stream = str | IO[bytes] | np.ndarray | Iterable[np.ndarray]
-"""``-``, ``rtl_tcp://HOST:PORT``, ``zmq://HOST:PORT``, an open binary file, or complex arrays."""
+Streamable = str | IO[bytes] | np.ndarray | Iterable[np.ndarray]
+"""``-``, a network address, a named pipe, an open binary file, or complex arrays."""
 
 
 def open_stream(
-    stream: Stream, tuning: Tuning, *, dtype: str | None = None, gain_db: float | None = None
+    source: Streamable, tuning: Tuning, *, dtype: str | None = None, gain_db: float | None = None
 ) -> SampleStream:
-    """Check the settings and describe the source; nothing is connected or read yet."""
-    scheme, _, place = stream.partition("://") if isinstance(stream, str) else ("", "", "")
-    if scheme == "rtl_tcp":
+    """Check the settings and describe the stream; nothing is connected or read yet."""
+    if isinstance(source, IOBase):
+        return Pipe(cast(IO[bytes], source), _stated(dtype, "a stream"))
+    if isinstance(source, Iterable) and not isinstance(source, str):
+        return Arrays([source] if isinstance(source, np.ndarray) else source)  # type: ignore[arg-type]
+    scheme, is_address, place = str(source).partition("://")
+    if scheme == "rtl_tcp" and is_address:
         if dtype not in (None, RtlTcp.sample_type):
-            raise InputError(f"{stream}: rtl_tcp always sends cu8; leave out --dtype")
+            raise InputError(f"{source}: rtl_tcp always sends cu8; leave out --dtype")
         return RtlTcp(parse_address(place, "rtl_tcp://HOST:PORT"), tuning, gain_db)
-    if gain_db is not None:
-        raise InputError("only an rtl_tcp source takes --gain; set it where the samples are made")
-    if scheme == "zmq":
+    if scheme == "zmq" and is_address:
         with needing_extra("zmq", "a zmq:// source"):
             from radioprint.live.sources.gnuradio import GnuRadio
         return GnuRadio(parse_address(place, "zmq://HOST:PORT"), dtype or "cf32")
-    if isinstance(stream, IOBase):
-        return Pipe(cast(IO[bytes], stream), _stated(dtype, "a stream"))
-    if isinstance(stream, str) and stream == "-":
+    if source == "-":
         return Pipe(standard_input(), _stated(dtype, "standard input"), name="-")
-    if isinstance(stream, Iterable) and not isinstance(stream, str):
-        return Arrays([stream] if isinstance(stream, np.ndarray) else stream)  # type: ignore[arg-type]
+    if isinstance(source, str) and not is_address:
+        return NamedPipe(source, _stated(dtype, source))
     raise InputError(
-        f"cannot watch {stream}; give -, rtl_tcp://HOST:PORT or zmq://HOST:PORT, "
-        "or use identify for a file"
+        f"cannot watch {source}; give -, a path, rtl_tcp://HOST:PORT or zmq://HOST:PORT"
     )
 
 

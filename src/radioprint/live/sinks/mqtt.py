@@ -15,7 +15,9 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from radioprint.errors import InputError
+from radioprint.identification import Alert
 from radioprint.live.address import parse_address
+from radioprint.live.sinks.sink import Batch, Sink
 from radioprint.text import file_stem
 
 logger = logging.getLogger(__name__)
@@ -23,13 +25,13 @@ logger = logging.getLogger(__name__)
 _FORM = "mqtt://[USER:PASSWORD@]HOST[:PORT][/TOPIC]"
 _USUAL_PORTS = {"mqtt": 1883, "mqtts": 8883}
 _QUEUED_VERDICTS, _ROOM_FOR_ALERTS = 10_000, 1_000
-_DEVICE_INTERVAL_S = 1.0
+_DEVICE_INTERVAL_S, _STATE_INTERVAL_S = 1.0, 10.0
 _FAREWELL_S = 2.0
 
 Row = Mapping[str, Any]
 
 
-class Publisher:
+class Publisher(Sink):
     """Never waits for the broker. Messages queue while it is slow or away, up to a bound."""
 
     def __init__(self, url: str, ca: str | os.PathLike[str] | None = None) -> None:
@@ -47,7 +49,7 @@ class Publisher:
             raise InputError("--mqtt-ca needs an address that begins with mqtts://")
         self._queued = self._delivered = self._dropped = 0
         self._device_published_at: dict[str, float] = {}
-        self._problem: str | None = None
+        self._state_due = 0.0
 
     def start(self) -> None:
         """Connect in the background, and keep reconnecting."""
@@ -58,7 +60,7 @@ class Publisher:
         """Deliver what is queued for as long as the broker keeps taking it, and sign off."""
         self._send("availability", b"offline", retain=True, urgent=True)
         delivered, deadline = self._delivered, time.monotonic() + _FAREWELL_S
-        while self._waiting and not self._problem and time.monotonic() < deadline:
+        while self._waiting and not self.problem and time.monotonic() < deadline:
             time.sleep(0.01)
             if self._delivered > delivered + 100:
                 delivered, deadline = self._delivered, time.monotonic() + _FAREWELL_S
@@ -66,6 +68,13 @@ class Publisher:
             logger.warning("%d messages did not reach the MQTT broker at %s", lost, self._address)
         self._client.on_disconnect = self._client.on_connect_fail = None
         self._client.disconnect()  # ends the background thread, without waiting for it
+
+    def write(self, batch: Batch) -> None:
+        for output in batch.outputs:
+            if isinstance(output, Alert):
+                self.publish_alert(output.row())
+            else:
+                self.publish_verdicts(output.rows())
 
     def publish_verdicts(self, rows: Iterable[Row]) -> None:
         """Send each verdict, and each named device's latest score and time once a second."""
@@ -82,17 +91,18 @@ class Publisher:
         """Send an alert, even when there is no room left for verdicts."""
         self._send("alerts", _json(row), urgent=True)
 
-    def publish_state(self, row: Row) -> None:
+    def tick(self, source: Row) -> None:
         """Send the health of the source; it is stale by the time a broker comes back."""
-        if self._client.is_connected():
-            self._send("states", _json(row))
+        if time.monotonic() >= self._state_due and self._client.is_connected():
+            self._state_due = time.monotonic() + _STATE_INTERVAL_S
+            self._send("states", _json(source))
 
     def status(self) -> dict[str, Any]:
         """How the broker is doing. It holds no user name or password."""
         return {
             "broker": str(self._address),
             "connected": self._client.is_connected(),
-            "problem": self._problem,
+            "problem": self.problem,
             "queued": self._waiting,
             "dropped": self._dropped,
         }
@@ -128,9 +138,9 @@ class Publisher:
         if reason.is_failure:
             self._note_problem(f"it refused the connection ({reason})")
             return
-        if self._problem:
+        if self.problem:
             logger.info("connected to the MQTT broker at %s", self._address)
-        self._problem = None
+        self.problem = None
         self._client.publish(f"{self._topic}/availability", b"online", retain=True)
         self._delivered -= 1  # that message is reported as delivered too, but was never queued
 
@@ -144,15 +154,15 @@ class Publisher:
         else:
             self._note_problem("it cannot be reached")
             return
-        self._note_problem(problem, is_news=problem != self._problem)
+        self._note_problem(problem, is_news=problem != self.problem)
 
     def _on_delivery(self) -> None:
         self._delivered += 1
 
     def _note_problem(self, problem: str, *, is_news: bool = False) -> None:
-        if is_news or not self._problem:
+        if is_news or not self.problem:
             logger.warning("MQTT broker at %s: %s; retrying", self._address, problem)
-        self._problem = problem
+        self.problem = problem
 
 
 def _trusting(ca: str | os.PathLike[str] | None) -> ssl.SSLContext:
