@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-_TYPES = ("<f4", "<f8", "<i8", "<u8", "|u1")
+_TYPES = ("<f4", "<f8", "<i8", "<u8", "|u1", "|b1")
 _ARRAY = "\0array"  # no name or identity can hold this character
 
 

@@ -51,6 +51,10 @@ class _Heard:
     named: Counter[str | None] = field(default_factory=Counter)
     """The IDs of the devices that its hardware was taken for."""
 
+    @property
+    def is_changing(self) -> bool:
+        return self.parts[0].changing is not None and bool(self.parts[0].changing[0])
+
     def add(self, bursts: Bursts, rows: np.ndarray) -> None:
         kept = rows[(self.seen + np.arange(len(rows))) % self.stride == 0]
         self.seen, self.held = self.seen + len(rows), self.held + len(kept)
@@ -76,6 +80,7 @@ class Learner:
         self._known: dict[str, _Heard] = {}
         self._contested: dict[str, float] = {}
         self._devices: dict[str, Device] = {}
+        self._latest: Verdicts | None = None
         self._identities: set[str] = set()
         self._revision, self._problem, self._next_write = "", "", -np.inf
 
@@ -85,14 +90,21 @@ class Learner:
         rows = np.flatnonzero(bursts.usable & bursts.claimed.astype(bool) & timed)
         if not len(rows):
             return []
-        now = float(bursts.origin.time[rows[-1]])
+        now, self._latest = float(bursts.origin.time[rows[-1]]), verdicts[rows[-1:]]
         bursts = self._steadied(bursts, verdicts)
         for own in rows_by_text(bursts.claimed[rows]):
             self._hear(bursts, verdicts, rows[own])
         if now < self._next_write < now + _LONGEST_UPDATE_S:
             return []
+        return self.finish()
+
+    def finish(self) -> list[Alert]:
+        """Write whatever is ready now, without waiting for the next turn."""
+        if self._latest is None:
+            return []
+        now = float(self._latest.time[0])
         try:
-            alerts = self._write(verdicts, int(rows[-1]), now)
+            alerts = self._write(self._latest, 0, now)
             self._problem = ""
         except (GalleryError, OSError) as error:
             if str(error) != self._problem:
@@ -102,13 +114,16 @@ class Learner:
         return alerts
 
     def snapshot(self) -> bytes:
-        """The identities that have been reported as coming from two radios."""
-        return pack({"contested": self._contested})
+        """Since when each waiting identity has been heard, and which came from two radios."""
+        since = {name: heard.first_time for name, heard in self._new.items() if heard.seen >= 3}
+        return pack({"contested": self._contested, "since": since})
 
     def restore(self, snapshot: bytes) -> None:
         """Go on from a snapshot, or raise `ValueError`."""
         try:
-            self._contested = {k: float(v) for k, v in unpack(snapshot)["contested"].items()}
+            state = unpack(snapshot)
+            self._contested = {name: float(time) for name, time in state["contested"].items()}
+            self._new.update({k: _Heard(float(time), seen=3) for k, time in state["since"].items()})
         except (AttributeError, LookupError, TypeError) as error:
             raise ValueError(f"it is not a snapshot ({error})") from None
 
@@ -193,11 +208,9 @@ class Learner:
         return arrivals
 
     def _is_ready(self, heard: _Heard) -> bool:
-        changing = heard.parts[0].changing is not None and heard.parts[0].changing[0]
-        lasted = heard.last_time - heard.first_time >= LASTING_S
-        return heard.held >= min(_HEARD_ENOUGH, 4 * self._front_end.least_bursts) and (
-            lasted or not changing
-        )
+        if heard.held < min(_HEARD_ENOUGH, 4 * self._front_end.least_bursts):
+            return False
+        return not heard.is_changing or heard.last_time - heard.first_time >= LASTING_S
 
     def _newcomer(self, identity: str, heard: _Heard) -> tuple[Arrival | None, Arrival | None]:
         """Its capture to enroll, if any; or else its bursts, if they come from two radios."""
@@ -211,8 +224,12 @@ class Learner:
         # A device that fell silent as this identity began, and has its hardware, has rejoined.
         former, count = heard.named.most_common(1)[0]
         silent = former not in self._known or self._known[former].last_time <= heard.first_time
-        changing = arrival.bursts.changing is not None and arrival.bursts.changing[0]
-        if former in self._devices and changing and silent and count > 0.8 * heard.seen:
+        if (
+            former in self._devices
+            and heard.is_changing
+            and silent
+            and count > 0.8 * heard.named.total()
+        ):
             device = self._devices[former]
             return (Arrival(device.name, arrival.bursts[own]) if device.learned else None), None
         return Arrival(identity, arrival.bursts[own]), None

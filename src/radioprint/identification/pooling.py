@@ -1,5 +1,6 @@
 """Gathering consecutive bursts of one sender into pools, and giving each pool one verdict."""
 
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -34,11 +35,14 @@ class Pools:
         """The capture, and whatever else must agree within a pool: the identity, else hardware."""
         senders = singles.claimed.copy()
         rows = np.flatnonzero(~senders.astype(bool) & singles.nearest.astype(bool))
-        if model and len(rows):
-            senders[rows] = self._senders.assign(
-                model.scorer, singles.evidence[rows], seconds[rows]
-            )
         labels = singles.label if self._by_label else singles.claimed
+        if model and len(rows):
+            places = list(zip(captures[rows], labels[rows], strict=True))
+            numbers = {each: zlib.crc32(ascii(each).encode()) for each in set(places)}
+            keys = np.array([numbers[each] for each in places])
+            senders[rows] = self._senders.assign(
+                model.scorer, singles.evidence[rows], seconds[rows], keys
+            )
         return list(zip(captures, labels, senders, singles.evidence.mode, strict=True))
 
     def feed(

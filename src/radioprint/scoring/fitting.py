@@ -19,7 +19,7 @@ from radioprint.scoring.thresholds import LEVELS, POOLS, Rule, Thresholds
 from radioprint.scoring.votes import VIRTUAL_DEVICES, Ballot, Voters
 
 _TRIALS, _PANEL = 2000, 512
-_MISNAMED = 0.015
+_MISNAMED = 0.013
 """The share of rehearsed bursts that may get a wrong name, against the 2% that is promised."""
 _LEAST_MARGIN = 0.4
 _DISBELIEVED, _MOST_ODDS = 0.003, -2.0

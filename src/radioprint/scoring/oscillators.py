@@ -214,7 +214,7 @@ class _Stretches:
         )
 
     def fitted(self, priors: np.ndarray, together: np.ndarray | None = None) -> np.ndarray:
-        """The likeliest variances under inverse-gamma priors, one set a device or a class.
+        """The likeliest variances under some priors, one set a device or a class.
 
         `together` (classes, devices) says how much each device counts in each class.
         """
@@ -228,7 +228,15 @@ class _Stretches:
             count = np.einsum("dl,dlp->dp", degrees, parts)
             if together is not None:
                 pull, count = together @ pull, together @ count
-            wander *= ((pull + worth * priors / wander) / (count + worth)) ** 0.8
+            # More than was expected is believed at once. Less is averaged by its logarithm, so
+            # that a prior far too wide fades fast too.
+            seen, trust = wander * (pull + 1e-12) / (count + 1e-12), count / (count + worth)
+            blend = np.where(
+                seen > priors,
+                trust * seen + (1 - trust) * priors,
+                seen**trust * priors ** (1 - trust),
+            )
+            wander = wander**0.2 * blend**0.8
         return wander
 
     def log_likelihood(self, wander: np.ndarray) -> np.ndarray:
@@ -274,15 +282,20 @@ def _wander(stretches: _Stretches, classes: np.ndarray, mixed: bool = False) -> 
         wander = stretches.fitted(classes[chosen])
     else:  # a device that shows little is taken to be like its fleet
         belief = belief + np.bincount(chosen, minlength=len(classes))
-        chosen = (fits + np.log(belief)[:, None]).argmax(axis=0)
+        chance = belief[:, None] * np.exp(fits - fits.max(axis=0))
+        # In doubt it is the more restless class, since too narrow a one cries wolf.
+        chosen = (np.cumsum(chance, axis=0) < 0.9 * chance.sum(axis=0)).sum(axis=0)
         fleet = stretches.fitted(classes, np.eye(len(classes))[:, chosen])[chosen]
         # However many bursts show one slow swing, it is one draw.
         swings = np.maximum(1 / stretches.share - 1, 0)
         wander = fleet * (stretches.fitted(fleet) / fleet) ** (
             swings / (swings + 2 * prior.PRIOR_WORTH)
         )
-    # No enrollment is long enough to show that a radio does not age.
-    wander[:, prior.AGEING] = np.maximum(wander[:, prior.AGEING], classes[0, prior.AGEING])
+    # No enrollment is long enough to show that a radio does not age, and one day's cannot show
+    # that the next will be alike.
+    unseen = classes[0].sum() * stretches.share[:, prior.WALK] ** 2 - wander[:, 1:].sum(axis=1)
+    least = np.maximum(unseen, classes[0, prior.AGEING])
+    wander[:, prior.AGEING] = np.maximum(wander[:, prior.AGEING], least)
     return wander
 
 

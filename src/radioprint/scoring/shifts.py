@@ -11,7 +11,7 @@ from radioprint.scoring.scorer import Scorer
 _MOST_SENDERS, _CANDIDATES, _GUESSES = 48, 32, 128
 _STRANGERS = 0.1
 """The share of the senders that are expected not to be enrolled."""
-_DECISIVE, _UNRIVALLED = 6.0, 2.0
+_DECISIVE, _UNRIVALLED = 7.0, 2.0
 """The log odds that a shift needs, having hundreds of values to choose from; and over the next."""
 
 
@@ -53,7 +53,8 @@ def common_shift(
     gain = support - at_rest
     if reference is None:
         sure = support > max(at_rest, 0) + _DECISIVE and lead > _UNRIVALLED
-        likely = support > max(at_rest + _DECISIVE, 0) and len(moved.devices) >= 3
+        enough = len(moved.devices) >= max(3, 2 * len(rows) / 3)
+        likely = support > max(at_rest + _DECISIVE, _DECISIVE / 2) and enough
         return replace(moved, sure=sure) if likely else None
     # Under some shift any lone sender has the reference's offset, so the rest must prove it.
     alike = (matches.likeness[matches.devices == reference] > 2).any()

@@ -69,7 +69,12 @@ class Thresholds:
         kind = SCORES.index(rule.score)
         if rule.false_accept:
             return _by_pool(_at(self.strangers[kind], rule.false_accept), bursts)
-        return _by_pool(_at(self.genuine[kind - 1], rule.false_reject), bursts)
+        # A vote that most strangers reach names nobody, unless most genuine bursts do no better.
+        genuine, strangers = self.genuine[kind - 1], _at(self.strangers[kind], 0.5)
+        least = np.maximum(
+            _at(genuine, rule.false_reject), np.minimum(strangers, _at(genuine, 0.5))
+        )
+        return _by_pool(least, bursts)
 
 
 def misfits_of(surprises: np.ndarray, moments: np.ndarray) -> np.ndarray:

@@ -137,7 +137,7 @@ class Tracks:
             if shift and shift.mirrored:
                 self._mirror_hz = shift.hz
             elif shift and not shift.sure:
-                self.jumps.append(shift)
+                self.jumps += [shift] * (size == _WINDOWS[-1])
             elif shift and shift.hz:
                 self._receiver[:], self._notes[BASE_HZ] = 0, receiver_hz + shift.hz
                 self._patience, self._recent = _LEAST_PATIENCE, []
