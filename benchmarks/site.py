@@ -1,0 +1,111 @@
+"""Simulated sites: an outdoor LoRaWAN with clones, small fleets, and learning from nothing.
+
+python -m benchmarks.site [--seeds N] [--fleets N] [outdoor] [small]
+"""
+
+import argparse
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.common import print_table, temporary_gallery
+from radioprint import Verdicts
+from radioprint.simulate import Fleet, Site, simulate, transmitter_class
+
+Row = list[object]
+CLONES = {"spoofers": 3, "copiers": 3}
+
+
+def outdoor_site(seed: int, **options: float) -> Site:
+    radio = transmitter_class("lora")(snr_db=(4, 22), payload_bytes=12)
+    return Site(Fleet(radio, seed), **CLONES, **options)
+
+
+def heard_as_iq(site: Site) -> Verdicts:
+    with temporary_gallery() as gallery:
+        gallery.enroll([site.recording(0), site.recording(1)], signal="lora")
+        return gallery.identify(site.recording(2))
+
+
+def heard_as_log(site: Site) -> Verdicts:
+    with temporary_gallery() as gallery:
+        scene = {"strangers": 0, "warm_up_ppm": site.warm_up_ppm, **CLONES}
+        logs = simulate(gallery.path.parent, signal="log", seed=site.fleet.seed, **scene)
+        gallery.enroll(logs.enroll, signal="log")
+        return gallery.identify(logs.identify)
+
+
+def site_shares(site: Site, verdicts: Verdicts) -> list[float]:
+    """A burst that was skipped counts as neither named nor flagged."""
+    truth = site.traffic(site.attack_day)
+    assert len(verdicts) == len(truth)
+    own, copied = truth.sender < site.devices, np.isin(truth.sender, site.copying)
+    named, flagged = verdicts.device == site.names[truth.sender], verdicts.spoofed.astype(bool)
+    misnamed = verdicts.device.astype(bool) & ~named
+    caught = flagged[~own & ~copied], flagged[copied]
+    return [each.mean() for each in (named[own], misnamed[own], flagged[own], *caught)]
+
+
+def outdoor_rows(seeds: range) -> Iterator[Row]:
+    """Two days are enrolled; on the third, six of the 18 nodes are cloned."""
+    cases = {
+        "Gateway log": (heard_as_log, {}),
+        "Gateway log, warming up by 1 ppm": (heard_as_log, {"warm_up_ppm": 1.0}),
+        "IQ": (heard_as_iq, {}),
+    }
+    for name, (heard, options) in cases.items():
+        sites = [outdoor_site(seed, **options) for seed in seeds]
+        shares = np.mean([site_shares(site, heard(site)) for site in sites], axis=0)
+        yield [name, *(f"{share:.1%}" for share in shares)]
+
+
+def small_fleet(fleet: Fleet, counts: Counter[str]) -> None:
+    """Enroll 1 to 3 devices from 8 to 20 bursts of one day, and hear them on two later days."""
+    rng = np.random.default_rng(fleet.seed)
+    devices, bursts = int(rng.integers(1, 4)), int(rng.integers(8, 21))
+    later = fleet.captures(range(devices), (1, 2), 10)
+    with temporary_gallery() as gallery:
+        gallery.enroll(fleet.captures(range(devices), [0], bursts), signal=fleet.transmitter.signal)
+        verdicts = gallery.identify(later, claims="labels")
+        posing = [replace(fleet.bursts(9, 1, 10, posing_as=0), label=fleet.name(0))]
+        spoofs = gallery.identify(posing, claims="labels")
+    counts.update(verdicts.status.tolist())
+    counts["misnamed"] += (verdicts.device.astype(bool) & (verdicts.device != verdicts.label)).sum()
+    counts["alarms"] += verdicts.spoofed.astype(bool).sum()
+    counts["bursts"] += len(verdicts)
+    counts["caught"] += spoofs.spoofed.astype(bool).mean()
+
+
+def small_rows(fleets: int) -> Iterator[Row]:
+    for signal in ("wifi", "adsb"):
+        counts: Counter[str] = Counter()
+        for seed in range(fleets):
+            small_fleet(Fleet.of(signal, seed), counts)
+        shares = [
+            counts[k] / counts["bursts"] for k in ("unknown", "undecided", "misnamed", "alarms")
+        ]
+        yield [signal, *(f"{share:.1%}" for share in (*shares, counts["caught"] / fleets))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=3, help="sites for each row")
+    parser.add_argument("--fleets", type=int, default=100, help="small fleets for each signal")
+    parser.add_argument("tables", nargs="*")
+    given = parser.parse_args()
+    logging.disable(logging.WARNING)
+    outdoor = "Named", "Misnamed", "False alarms", "Spoofers flagged", "Copiers flagged"
+    small = "Turned away", "Undecided", "Misnamed", "False alarms", "Spoofs flagged"
+    tables = {
+        "outdoor": (("Simulated site", *outdoor), outdoor_rows(range(given.seeds))),
+        "small": (("Simulated small fleets", *small), small_rows(given.fleets)),
+    }
+    for name in given.tables or tables:
+        print_table(*tables[name])
+
+
+if __name__ == "__main__":
+    main()
