@@ -19,10 +19,12 @@ class Demonstration:
     enrolled: list[str]
     verdicts: Verdicts
     shares: dict[str, float]
+    claims: Verdicts
+    """On bursts that all bear one device's identity: its own, then a spoofer's."""
 
 
 def demo(signal: str = "lora", seed: int = 0) -> Demonstration:
-    """Enroll a small simulated fleet, then identify a later day with strangers in it."""
+    """Enroll a small simulated fleet, then identify a later day with strangers and a spoofer."""
     fleet = Fleet.of(signal, seed=seed)
     with tempfile.TemporaryDirectory() as folder:
         gallery = Gallery.open(Path(folder, "demo.gallery"))
@@ -30,4 +32,8 @@ def demo(signal: str = "lora", seed: int = 0) -> Demonstration:
             fleet.captures(range(DEVICES), range(DAYS), BURSTS), signal=signal, seed=seed
         )
         verdicts = gallery.identify(fleet.captures(range(DEVICES + STRANGERS), [DAYS], BURSTS))
-        return Demonstration(list(gallery.devices), verdicts, outcome(verdicts, gallery.devices))
+        senders = 0, DEVICES + STRANGERS
+        posing = [fleet.bursts(sender, DAYS, BURSTS, posing_as=0) for sender in senders]
+        claims = gallery.identify(posing, claim=fleet.name(0))
+        shares = outcome(verdicts, gallery.devices)
+        return Demonstration(list(gallery.devices), verdicts, shares, claims)
