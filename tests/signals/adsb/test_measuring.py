@@ -170,7 +170,10 @@ def test_long_examples_use_the_whole_frame_and_short_frames_still_agree():
     rows = noisy(np.repeat([long, short], 60, axis=0), 24)
     bursts = measure(rows, 8e6, front_end)
     assert bursts.features[:60, 1].std() < 0.8 * measure(rows[:60], 8e6).features[:, 1].std()
-    assert bursts.noise[60:].mean() > 4 * bursts.noise[:60].mean()
+    for frames in (bursts[:60], bursts[60:]):
+        for name in ("droop_db", "settle_rad"):
+            stated = frames.variance[name].mean() ** 0.5
+            assert column(frames, name, 8e6).std() == pytest.approx(stated, rel=0.3)
 
 
 def at_all_phases(row, snr_db):

@@ -106,7 +106,7 @@ class Adsb(FrontEnd):
         pulse, pulse_residual = pulse_flaws(model).read(responses)
         noise = np.maximum(fits["misfit"] / fits["power"], 1 / _BEST_SNR)
         chips = frame_chips(frames)
-        for_shortness = np.maximum(mode_s.LONG_CHIPS / chips, gain.added_noise(fits["gains"]))
+        for_shortness = mode_s.LONG_CHIPS / chips
         for_clipping = fits["clipped"] * _clipping_noise(baseband_hz, model.rate_hz)
         features = np.hstack([track, pulse])
         residual = np.hstack([track_residual, pulse_residual], dtype=np.float32)

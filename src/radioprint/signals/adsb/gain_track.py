@@ -16,9 +16,9 @@ from radioprint.signals.front_end import CARRIER_OFFSET, Feature
 
 FEATURES = (
     Feature(CARRIER_OFFSET, 1500.0, 30e3),  # Doppler reaches 900 Hz, and a crystal moves by 1 ppm
-    Feature("droop_db", 0.015, 0.2),
+    Feature("droop_db", 0.015, 0.2, self_assessed=True),  # a short frame shows far less of it
     Feature("onset_db", 0.03, 0.3),
-    Feature("settle_rad", 0.01, 0.15),
+    Feature("settle_rad", 0.01, 0.15, self_assessed=True),
     Feature("onset_rad", 0.005, 0.05),
     Feature("jitter_rad", 0.003, 0.02, self_assessed=True),
 )
@@ -111,23 +111,23 @@ class GainTrack:
                 np.where(coherent, jitter, _INCOHERENT_RAD),
             ]
         )
+        shares = np.tile([droop.variance, settling.variance], (len(gains), 1))
         if self.span_us > _SHORT_US:
-            whole = self._is_whole(gains)
+            whole = gains[:, self.span_us - 1] != 0
+            droop = _droop(self.span_us, self.droop_us)
+            settling = _settling(self.span_us, self.settling_us)
             amplitude, phase = _polar(gains[whole], coherent[whole], self.span_us)
-            features[whole, 1:3] = _droop(self.span_us, self.droop_us).flaws(amplitude)
-            features[whole, 3:5] = _settling(self.span_us, self.settling_us).flaws(phase)
+            features[whole, 1:3] = droop.flaws(amplitude)
+            features[whole, 3:5] = settling.flaws(phase)
+            shares[whole] = droop.variance, settling.variance
         features[np.ix_(_has_disturbed_preamble(amplitude_left, phase_left), _ONSETS)] = np.nan
         residual = np.hstack([amplitude_left @ _BINNING, phase_left @ _BINNING])
-        return features, {"jitter_rad": jitter_variance}, residual
-
-    def added_noise(self, gains: np.ndarray) -> np.ndarray:
-        """How many times noisier each frame's features are for ending within the span."""
-        curves = (_droop, self.droop_us), (_settling, self.settling_us)
-        ratios = [of(_SHORT_US, us).variance / of(self.span_us, us).variance for of, us in curves]
-        return np.where(self._is_whole(gains), 1.0, sum(ratios) / len(ratios))
-
-    def _is_whole(self, gains: np.ndarray) -> np.ndarray:
-        return gains[:, self.span_us - 1] != 0
+        variance = {
+            "droop_db": shares[:, 0] * amplitude_left.var(axis=1, ddof=len(droop.terms)),
+            "settle_rad": shares[:, 1] * phase_left.var(axis=1, ddof=len(settling.terms)),
+            "jitter_rad": jitter_variance,
+        }
+        return features, variance, residual
 
 
 @cache
