@@ -24,6 +24,7 @@ from radioprint.signals.wifi.waveform import (
     PREAMBLE,
     SUBCARRIERS,
     SYMBOL,
+    energy,
     subcarrier_waves,
 )
 
@@ -44,6 +45,8 @@ USUAL_LEAK = 0.015
 _RULED_OUT = -4.0
 _LEAST_NOISE = 0.003
 """Beyond this SNR, real edges are less true to any model than the noise."""
+_NOISE_PER_RIPPLE = 0.05
+"""Long echoes, which ripple the response, blur the edges."""
 
 
 class Widths(NamedTuple):
@@ -81,6 +84,11 @@ def _presence(seen: np.ndarray, error: np.ndarray, usual: float) -> np.ndarray:
     return seen * (1 / error - 1 / (error + usual)) - np.log1p(usual / error)
 
 
+def _noise(openings: Openings) -> np.ndarray:
+    ripple = energy(np.diff(openings.response)) / energy(openings.response)
+    return np.maximum(openings.misfit, _LEAST_NOISE + _NOISE_PER_RIPPLE * ripple)
+
+
 def _edge_leak_support(openings: Openings, iq: np.ndarray) -> np.ndarray:
     """For the modulator's leak lying on the channel's very edge, half passed by the receiver."""
     windows = symbol_windows(iq, openings.rows)
@@ -88,7 +96,7 @@ def _edge_leak_support(openings: Openings, iq: np.ndarray) -> np.ndarray:
     decided = np.arange(windows.shape[1]) < openings.decided[:, None]
     count = SYMBOL * openings.decided
     edge = np.vecdot(phasor(openings.phase / (2 * np.pi)) * decided, windows @ signs) / count
-    support = _presence(power_of(edge), openings.misfit / count, USUAL_LEAK**2 / 2)
+    support = _presence(power_of(edge), _noise(openings) / count, USUAL_LEAK**2 / 2)
     return np.clip(support, *_EDGE_SUPPORT)
 
 
@@ -113,7 +121,7 @@ def _spill_support(openings: Openings, iq: np.ndarray) -> np.ndarray:
     windows, spills = terms[:, :_WINDOW_TERMS], terms[:, _WINDOW_TERMS:]
     explained = solve_normal((windows @ windows.mT)[:, None], spills @ windows.mT)
     spills = spills - explained.astype(np.float32) @ windows
-    noise = np.maximum(openings.misfit, _LEAST_NOISE) * np.count_nonzero(LONG_TONES) / SYMBOL
+    noise = _noise(openings) * np.count_nonzero(LONG_TONES) / SYMBOL
     return np.vecdot(2 * left.view(np.float32) - spills, spills) / noise[:, None]
 
 
