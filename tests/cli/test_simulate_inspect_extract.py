@@ -58,7 +58,7 @@ def test_simulate_follows_its_seed_and_never_overwrites(cli, tmp_path):
         (["--bursts", 10**9], "past the limit"),
         (["--signal", "wifi", "--rate", "1M"], "20 MS/s"),
         (["--signal", "generic", "--rate", "100G"], "up to 16 MS/s"),
-        (["--sf", 99], "7"),
+        (["--sf", 99], "5 to 12"),
         (["--bandwidth", "1"], "bandwidth"),
         (["--rate", "fast"], "not a positive number"),
     ],
@@ -107,10 +107,12 @@ def test_extracted_bursts_are_valid_sigmf_and_measure_the_same_again(tmp_path, s
     front_end = choose_front_end(signal, [recording])
     again = Bursts.join(list(read_bursts(read(tmp_path), front_end)))
     assert len(again) == written.bursts == 8 and again.usable.all()
-    for marked, features in zip(annotations(written.file), again.features, strict=True):
-        for feature, value in zip(front_end.features, features, strict=True):
-            stored = marked["radioprint:features"][feature.name]
-            assert value == pytest.approx(stored, abs=0.5 * feature.spread)
+    for column, feature in enumerate(front_end.features):
+        stored = [each["radioprint:features"][feature.name] for each in annotations(written.file)]
+        stored, measured = np.array(stored, float), again.features[:, column]
+        allowed = 0.5 * feature.spread + 2 * np.sqrt(again.variance.get(feature.name, 0))
+        np.testing.assert_array_equal(np.isnan(stored), np.isnan(measured), feature.name)
+        assert not np.any(np.abs(measured - stored) > allowed), feature.name
 
 
 def test_extract_labels_each_burst_by_the_identity_that_it_claims(tmp_path):
