@@ -32,6 +32,8 @@ _FEWEST_EXAMPLES = 16
 _LEAST_SHARE_OF_LONG = 1 / 3
 _JITTER_FLOOR_RAD = 0.2
 _INCOHERENT_RAD = 1.0
+_WANDER_RAD = 0.08
+"""What a real oscillator's phase noise adds to the settling. The misfit cannot show it."""
 _DISTURBED, _LEAST_MISFIT = 5.0, 0.01**2
 """Noise alone makes a preamble misfit so many times more than the data in one frame of 10,000."""
 _NEPER_DB = 20 / np.log(10)
@@ -124,7 +126,8 @@ class GainTrack:
         residual = np.hstack([amplitude_left @ _BINNING, phase_left @ _BINNING])
         variance = {
             "droop_db": shares[:, 0] * amplitude_left.var(axis=1, ddof=len(droop.terms)),
-            "settle_rad": shares[:, 1] * phase_left.var(axis=1, ddof=len(settling.terms)),
+            "settle_rad": shares[:, 1] * phase_left.var(axis=1, ddof=len(settling.terms))
+            + _WANDER_RAD**2,
             "jitter_rad": jitter_variance,
         }
         return features, variance, residual
