@@ -190,17 +190,16 @@ def is_gapless(iq: np.ndarray, sample_rate_hz: float) -> bool:
 
 
 def _is_plain(pulse: np.ndarray, dc: complex, sample_rate_hz: float) -> bool:
-    """Whether the phase turns evenly. Two lags, since two tones can turn alike over one."""
+    """Whether the phase turns evenly over every short lag; two tones turn alike over some."""
     if len(pulse) <= 3 * FRAME:
         return True
     steady = _STEADY_FOR_S * sample_rate_hz
-    longer = int(max(min(len(pulse) / 32, 2 * steady), min(len(pulse) / 6, steady), 4))
-    pulse = pulse[len(pulse) // 3 :][: 4 * longer + 4096] - dc  # once it has settled
-    size = np.abs(pulse)
-    return all(
-        abs(np.vdot(pulse[:-lag], pulse[lag:])) > 0.6 * (size[:-lag] @ size[lag:])
-        for lag in (longer, int(0.61 * longer))
-    )
+    longest = int(max(min(len(pulse) / 32, 2 * steady), min(len(pulse) / 6, steady), 4))
+    step = 1 + longest // 32
+    pulse = pulse[len(pulse) // 3 :: step][:1024] - dc  # once it has settled
+    size, lags = np.abs(pulse), longest // step
+    likeness = np.abs(np.correlate(pulse[1:], pulse[:-lags], "valid"))
+    return bool((likeness > 0.6 * np.correlate(size[1:], size[:-lags], "valid")).all())
 
 
 def _sharpened(iq: np.ndarray, dc: complex, start: int, stop: int, power: float) -> Span:

@@ -4,14 +4,17 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from radioprint import Gallery
 from radioprint.signals import Bursts, Reading, choose_front_end
 from radioprint.signals.generic import Generic
 
-READING = Reading.of(rate="250k", frequency="433.92M", dtype="cu8")
+OPTIONS = {"rate": "250k", "frequency": "433.92M", "dtype": "cu8"}
+READING = Reading.of(**OPTIONS)
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +81,40 @@ def test_what_a_receiver_hears_before_a_transmission_is_no_burst(found, folder, 
             quiet.append(replace(recording, samples=iq.reshape(-1, width) if width else iq))
     heard = READING.bursts(quiet, choose_front_end("generic", quiet))
     assert not any(bursts.usable.any() for bursts in heard)
+
+
+def enrolled(path, files):
+    gallery = Gallery.open(path)
+    labelled = [replace(READING.recordings(f)[0], label=f.parent.name) for f in files]
+    gallery.enroll(labelled, signal="generic")
+    return gallery
+
+
+@pytest.mark.parametrize("early", [2, 4])
+def test_a_household_is_named_from_its_first_files_and_strangers_are_not(found, tmp_path, early):
+    fleet = [file for file in found if file.parts[-3] == "fleet"]
+    first = [f for f in fleet if sorted(f.parent.iterdir()).index(f) < early]
+    gallery = enrolled(tmp_path / "home.gallery", first)
+    assert len(gallery.devices) == 6
+    verdicts = gallery.identify([file for file in found if file not in first], **OPTIONS)
+    folder = np.array([Path(file).parent.name for file in verdicts.file])
+    own, named = np.isin(folder, gallery.devices), verdicts.status == "named"
+    assert (verdicts.device == folder)[named].all()
+    assert named[own].mean() > 0.9
+    assert set(verdicts.device[named]) == set(gallery.devices)
+
+
+@pytest.mark.skipif(not shutil.which("rtl_433"), reason="rtl_433 is not installed")
+def test_thermometers_of_one_model_enroll_by_id_and_a_swapped_id_is_a_spoof(found, tmp_path):
+    files = [file for file in found if file.parent.name == "same-model"]
+    gallery = Gallery.open(tmp_path / "oregon.gallery")
+    gallery.enroll(files[:7], signal="generic", claims="rtl_433", **OPTIONS)
+    assert sorted(gallery.devices) == [f"Oregon-THGR810/{number}" for number in (224, 240, 248)]
+    verdicts = gallery.identify(files[7:], claims="rtl_433", **OPTIONS)
+    assert verdicts.device.tolist() == verdicts.claimed.tolist()
+    assert [row["spoofed"] for row in verdicts.rows()] == [False] * 6
+
+    log = tmp_path / "log.json"
+    log.write_text('{"time": "@0.122s", "model": "Oregon-THGR810", "id": 240}\n')
+    (row,) = gallery.identify(files[-1], claims=log, **OPTIONS).rows()
+    assert row["spoofed"] and row["nearest"] == "Oregon-THGR810/224"

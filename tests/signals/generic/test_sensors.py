@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from ism_reference import CODES, RATE_HZ, converted, on_air, remote, tyre_sensor
 
 from radioprint.dsp import mix_down
@@ -52,6 +54,14 @@ def test_wide_fsk_keeps_its_carrier_however_it_is_clipped(rng, gain, carrier_hz,
     assert np.exp(column(found, "log_deviation_hz")) == pytest.approx([deviation_hz] * 3, rel=0.04)
     for name in ("image_percent", "leak_percent", "turn_on_us"):
         assert np.isnan(column(found, name)).all() == (gain > 1)
+
+
+@given(deviation_hz=st.integers(5_000, 55_000), chip_us=st.integers(40, 100))
+@example(deviation_hz=20_000, chip_us=100)
+def test_repeats_of_fsk_are_never_joined_as_pulses_are(deviation_hz, chip_us):
+    rng = np.random.default_rng(0)
+    sent = [tyre_sensor(rng, 3e3, deviation_hz, chip_us=chip_us) for _ in range(3)]
+    assert scan(on_air(sent, rng, gap_s=0.004), FRONT_END, TUNING).mode.tolist() == ["fsk"] * 3
 
 
 def test_each_protocol_in_a_recording_is_measured_as_its_own(rng):
