@@ -162,7 +162,7 @@ def test_a_claim_follows_a_rename_and_strangers_move_no_device(own_gallery, flee
         watching = watch(own_gallery, source, dtype="cf32", claim="lora-000")
 
         def after(device, total):
-            sender.write(fleet.air([device], 4, 6, duty=0.5).samples.tobytes() + bytes(800_000))
+            sender.write(fleet.air([device], 4, 6, duty=0.5).samples.tobytes() + bytes(2_000_000))
             sender.flush()
             wait_until(lambda: sum(watching.status()["bursts"].values()) == total)
             return watching.status()["devices"][0]

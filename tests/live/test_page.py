@@ -152,7 +152,7 @@ def test_the_command_on_the_page_closes_an_alert(cli, page, site_gallery, tmp_pa
 def test_a_stall_a_missing_gallery_and_the_end_are_shown(page, own_gallery, air):
     notices = page.locator("#notices")
     with serving(own_gallery, dtype="cf32", stall=0.5) as (watching, send):
-        send(air.samples.tobytes())
+        send(air.samples.tobytes() + bytes(2_000_000))
         page.goto(watching.url)
         expect(page.locator("#map circle")).to_have_count(3)
         expect(page.locator("#map .stranger")).to_have_count(1)
@@ -169,7 +169,7 @@ def test_a_dead_watch_looks_stale(page, gallery, air, death):
     with subprocess.Popen([sys.executable, "-m", "radioprint", *words], **pipes) as process:
         try:
             page.goto(next(line for line in process.stderr if b"http" in line).split()[-1].decode())
-            process.stdin.write(air.samples.tobytes())
+            process.stdin.write(air.samples.tobytes() + bytes(2_000_000))
             process.stdin.flush()
             row = page.locator(".device").first
             expect(row.locator(".badge")).to_have_text("seen")

@@ -151,15 +151,16 @@ def test_a_beast_client_that_stops_reading_holds_nothing_up(sky, caplog):
     server.close()
 
 
-def test_alerts_are_notified_and_a_failure_is_retried(gallery, air, monkeypatch, caplog):
+def test_alerts_are_notified_and_a_failure_is_retried(site_gallery, monkeypatch, caplog):
+    log = io.BytesIO(eventful(24, 30))
     monkeypatch.setattr(notifier, "_PAUSE_S", 0.3)
     monkeypatch.setenv("no_proxy", LOOPBACK)
     with webhook(500) as (failing, retried), webhook() as (url, posts):
-        watching = watch(gallery, air.samples, notify=[failing, url], serve=0, stay=True)
+        watching = watch(site_gallery, log, notify=[failing, url], serve=0, stay=True)
         with in_background(watching) as outputs:
             wait_until(lambda: len(retried) == 2)
-    (alert,) = [each for each in outputs if isinstance(each, Alert)]
-    assert [post["title"] for post in posts] == ["radioprint: stranger"]
+    (alert,) = [each for each in outputs if isinstance(each, Alert) and not each.routine]
+    assert [post["title"] for post in posts] == ["radioprint: spoof"]
     assert alert.message in posts[0]["message"] and alert.reason in posts[0]["message"]
     assert retried == posts * 2
     assert "did not reach" in caplog.text and "secret" not in caplog.text
