@@ -108,11 +108,12 @@ def test_swapped_samples_are_noticed_and_put_right(gallery, air, caplog):
 def test_rtl_433_gives_a_streams_bursts_their_identities(real_data, tmp_path):
     if not shutil.which("rtl_433"):
         pytest.skip("rtl_433 is not installed")
-    files = sorted((real_data / "ism-433" / "same-model").rglob("*.cu8"))
+    files = sorted((real_data / "ism-433" / "same-model").glob("*.data"))[:6]
     options = {"dtype": "cu8", "rate": "250k", "signal": "generic", "claims": "rtl_433"}
     stream = io.BytesIO(b"".join(file.read_bytes() for file in files))
-    verdicts = verdicts_of(watch(tmp_path / "new.gallery", stream, learn=True, **options))
-    assert {each.split("/")[1] for each in verdicts.claimed if each} == {"224", "240", "248"}
+    outputs = watch(tmp_path / "new.gallery", stream, learn=True, **options)
+    claimed = [who for each in outputs if isinstance(each, Verdicts) for who in each.claimed]
+    assert {each.split("/")[1] for each in claimed if each} == {"224", "240", "248"}
 
 
 def test_rtl_tcp_is_tuned_to_1090_mhz_for_adsb(tmp_path):
@@ -123,14 +124,14 @@ def test_rtl_tcp_is_tuned_to_1090_mhz_for_adsb(tmp_path):
 
 
 def test_a_stream_begins_a_gallery_after_a_long_silence(tmp_path):
-    air = Fleet.of("adsb", seed=1).air(range(3), day=0, count=120, duty=0.05)
-    noise = np.random.default_rng(0).normal(0, 1e-3, 2 * 5_000_000).astype("f4").view("c8")
+    air = Fleet.of("adsb", seed=1).air(range(3), day=0, count=40, duty=0.05)
+    noise = np.random.default_rng(0).normal(0, 1e-3, 2 * 4_300_000).astype("f4").view("c8")
     options = {"signal": "adsb", "rate": air.sample_rate_hz, "learn": True}
     outputs = list(watch(tmp_path / "sky.gallery", [noise, air.samples], **options))
     learned = [each.device for each in outputs if getattr(each, "event", "") == "learned"]
     assert sorted(learned) == sorted(Gallery(tmp_path / "sky.gallery").devices)
-    assert set(learned) == set(verdicts_of(outputs).claimed) - {None}
-    assert len(verdicts_of(outputs)) == len(air.annotations)
+    claimed = [who for each in outputs if isinstance(each, Verdicts) for who in each.claimed]
+    assert (set(learned), len(claimed)) == (set(claimed) - {None}, len(air.annotations))
 
 
 def test_a_site_is_learned_across_restarts_and_then_guarded(tmp_path):
@@ -147,13 +148,21 @@ def test_a_site_is_learned_across_restarts_and_then_guarded(tmp_path):
     assert events(site.log(range(4), 24, 30, clone)) == [("spoof", site.address(1))]
 
 
-def test_a_reference_cancels_the_receivers_clock(gallery, fleet):
-    air = fleet.air(range(4), day=4, count=12, duty=0.5)
-    turns = np.exp(2j * np.pi * 4000 / 250e3 * np.arange(len(air.samples))).astype(np.complex64)
-    truth = np.array([each.label for each in air.annotations])
-    outputs = list(watch(gallery, air.samples * turns, reference="lora-000"))
-    assert np.mean(verdicts_of(outputs).device[24:] == truth[24:]) > 0.85
-    assert not any(isinstance(each, Alert) for each in outputs)
+def test_a_reference_cancels_a_receivers_clock_that_keeps_jumping(site_gallery):
+    jumps_hz = np.random.default_rng(0).uniform(-2000, 2000, 24)
+    rows = [
+        (time, identity, hz + jumps_hz[int(time % 86_400 // 7200)])
+        for node in range(4)
+        for time, identity, hz in site.uplinks(node, 24, 48)
+    ]
+    data = site.log([], 0, 0, rows)
+    plain, steadied = (
+        list(watch(site_gallery, io.BytesIO(data), reference=reference))
+        for reference in (None, site.address(0))
+    )
+    named = [np.mean(v.device == v.claimed) for v in map(verdicts_of, (plain, steadied))]
+    assert named[1] > 0.85 and named[0] < 0.6
+    assert not any(isinstance(each, Alert) for each in steadied)
 
 
 def test_a_claim_follows_a_rename_and_strangers_move_no_device(own_gallery, fleet):

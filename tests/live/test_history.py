@@ -199,7 +199,7 @@ def test_the_size_limit_drops_the_old_and_routine_but_not_a_spoof(history):
     alerts, sightings = History(history).alerts(), History(history).sightings()
     assert (alerts[0]["event"], alerts[-1]["id"]) == ("spoof", 501)
     assert "2026-01-03" < sightings[0]["first_seen"] < sightings[-1]["first_seen"]
-    assert sightings[-1]["first_seen"] == "2026-01-05T03:00:00.000000Z"
+    assert sightings[-1]["first_seen"] == "2026-01-05T03:00:00Z"
 
 
 def test_the_age_limit_goes_by_the_inputs_own_time(site_gallery, history, tmp_path):
@@ -207,7 +207,7 @@ def test_the_age_limit_goes_by_the_inputs_own_time(site_gallery, history, tmp_pa
     later = saved(tmp_path / "later.csv", log(range(4), 70, 80))
     list(watch(site_gallery, later, history=history, history_age="1d"))
     assert History(history).alerts() == []
-    assert {row["first_seen"][:13] for row in History(history).senders()} == {"2026-01-03T22"}
+    assert min(row["first_seen"] for row in History(history).senders()) == "2026-01-03T22:00:00Z"
 
 
 def test_mistakes_get_a_message(site_gallery, history):

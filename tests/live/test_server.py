@@ -24,7 +24,7 @@ def test_the_json_tells_what_was_heard(client, air):
     heard = {each["device"]: each for each in status["devices"] if each["state"] == "seen"}
     assert list(heard) == ["lora-000", "lora-001", "lora-002"]
     assert all(each["bursts"] == 6 and each["bursts_per_minute"] > 0 for each in heard.values())
-    assert all(min(each["trend"][:1]) > status["threshold"] for each in heard.values())
+    assert all(each["trend"][-1] >= round(each["threshold"], 2) for each in heard.values())
     assert [(each["stranger"], each["bursts"]) for each in status["strangers"]] == [
         ("stranger-1", 6)
     ]

@@ -20,7 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from radioprint import Alert, Gallery, History, InputError, Verdicts, watch
 from radioprint.live import Batch, Sink
 from radioprint.live.sinks import beast, notifier
-from radioprint.signals import Reading
+from radioprint.signals import Bursts, Reading
 from radioprint.simulate import Fleet
 
 
@@ -75,11 +75,15 @@ def test_evidence_stays_within_its_size_and_deletes_only_its_own(gallery, fleet,
     mine = tmp_path / "notes" / "bursts-1.sigmf-data"
     mine.write_text("mine")
     air = fleet.air([20], day=4, count=8, duty=0.5)
-    size = 5 * 8 * air.annotations[0].length * 2
+    size = 20 * 8 * air.annotations[0].length
     for claim in ["lora-000", None, None, None]:
         list(watch(gallery, air.samples, claim=claim, evidence=tmp_path, evidence_size=size))
         assert 0 < sum(each.stat().st_size for each in tmp_path.glob("2*/*")) <= size
-    assert sorted(each.name.split("-")[1] for each in tmp_path.glob("2*")) == ["spoof", "stranger"]
+    assert sorted(each.name.split("-")[1] for each in tmp_path.glob("2*")) == [
+        "spoof",
+        "stranger",
+        "stranger",
+    ]
     assert mine.read_text() == "mine"
 
 
@@ -97,7 +101,7 @@ def sky(tmp_path_factory):
     gallery = Gallery.open(tmp_path_factory.mktemp("sky") / "sky.gallery")
     gallery.enroll(fleet.captures(range(3), range(2), 12), signal="adsb", experts=2)
     air = replace(fleet.air(range(5), day=3, count=30, duty=0.1), annotations=())
-    (bursts,) = Reading().bursts([air], gallery.front_end)
+    bursts = Bursts.join(list(Reading().bursts([air], gallery.front_end)))
     return gallery, air, bursts
 
 
@@ -130,7 +134,8 @@ def test_dump1090_decodes_every_frame_that_is_served(sky):
         served = client.makefile("rb").read()
         inlet.sendall(served)  # this version of dump1090 only listens, so a relay joins the two
         lines = decoded.makefile()
-        heard = [lines.readline().strip("@;\n") for _ in range(len(bursts))]
+        # It holds an aircraft's first frame until the second, so their times give the order.
+        heard = sorted(lines.readline().strip("@;\n") for _ in range(len(bursts)))
     assert (host, b"\x1a\x1a" in served) == (LOOPBACK, True)
     assert [line[12:] for line in heard] == bursts.details["frame"].tolist()
     times_s = np.array([int(line[:12], 16) for line in heard]) / 12e6
@@ -138,7 +143,7 @@ def test_dump1090_decodes_every_frame_that_is_served(sky):
 
 
 def test_a_beast_client_that_stops_reading_holds_nothing_up(sky, caplog):
-    batch = Batch(sky[2].join([sky[2]] * 40), None, [], 0.0)
+    batch = Batch(Bursts.join([sky[2]] * 40), None, [], 0.0)
     expected = b"".join(beast.beast_messages(batch.bursts))
     server = beast.BeastServer(0)
     server.start()

@@ -175,7 +175,9 @@ def test_a_retrained_gallery_is_taken_up(own_gallery, fleet, caplog):
     stranger = fleet.air([20], day=4, count=6, duty=0.5)
     with fed_by_hand(own_gallery) as (send, _):
         send(stranger)
-        own_gallery.enroll(fleet.captures([20, 21], [3, 4], 12), retrain=True, force=True, experts=2)
+        own_gallery.enroll(
+            fleet.captures([20, 21], [3, 4], 12), retrain=True, force=True, experts=2
+        )
         wait_until(lambda: "now holds 2 devices" in caplog.text)
         assert {row["device"] for row in send(stranger)} == {"lora-020"}
 

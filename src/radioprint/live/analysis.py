@@ -7,7 +7,7 @@ from typing import Any
 
 from radioprint.errors import RadioprintError
 from radioprint.gallery import Contents
-from radioprint.identification import Identifier, Learner, Step
+from radioprint.identification import Alert, Identifier, Learner, Step
 from radioprint.live.feeds import Feed
 from radioprint.live.reloading import Reloader
 from radioprint.live.sinks import Batch
@@ -91,16 +91,22 @@ class Analysis:
                 step = self._identifier.feed(part)
             batch = self._batch(part, step)
             if self._learner:
-                batch.outputs.extend(self._learner.feed(part, step))
-                self._reloader.catch_up()
-                self._change_contents(self._reloader.contents, may_retrain=False)
+                self._take_learned(batch, self._learner.feed(part, step))
             yield batch
 
     def _finish(self) -> Iterator[Batch]:
         if self._identifier and self._contents:
             with self._lock:
                 step = self._identifier.finish()
-            yield self._batch(self._contents.front_end.unusable(0), step)
+            batch = self._batch(self._contents.front_end.unusable(0), step)
+            if self._learner:
+                self._take_learned(batch, self._learner.finish())
+            yield batch
+
+    def _take_learned(self, batch: Batch, alerts: list[Alert]) -> None:
+        batch.outputs.extend(alerts)
+        self._reloader.catch_up()
+        self._change_contents(self._reloader.contents, may_retrain=False)
 
     def _batch(self, bursts: Bursts, step: Step) -> Batch:
         return Batch(bursts, step.singles, list(step.outputs), self._feed.now())

@@ -51,19 +51,21 @@ class _Activity:
         self.bursts = 0
         self.last = -math.inf
         self.score: float | None = None
+        self.threshold: float | None = None
         self.earlier_gap_s = 0.0
         """The mean time between its bursts before this watch began."""
         self.times: deque[float] = deque(maxlen=_RATE_BURSTS)
         self.features: deque[np.ndarray] = deque(maxlen=_MAP_BURSTS)
         self.trend = Trend()
 
-    def add(self, sighting: Sighting, features: np.ndarray) -> None:
+    def add(self, sighting: Sighting, batch: Batch) -> None:
         self.bursts += 1
         self.last = max(self.last, sighting.time)
         self.times.append(sighting.time)
-        self.features.append(features.copy())
+        self.features.append(batch.bursts.features[sighting.row].copy())
         if math.isfinite(sighting.score):
             self.score = round(sighting.score, 4)
+            self.threshold = round(float(batch.singles.threshold[sighting.row]), 4)
             self.trend.add(sighting.score)
 
     def is_active(self, now: float) -> bool:
@@ -85,6 +87,7 @@ class _Activity:
             "bursts": self.bursts,
             "bursts_per_minute": round(60 * max(len(self.times) - 1, 0) / span_s, 2),
             "score": self.score,
+            "threshold": self.threshold,
             "trend": list(self.trend.points),
         }
 
@@ -124,7 +127,7 @@ class Status(Sink):
             self.alert_counts.update(alert.event for alert in batch.alerts)
             for each in batch.sightings:
                 if each.kind in self._heard:
-                    self._activity(each.kind, each.who).add(each, batch.bursts.features[each.row])
+                    self._activity(each.kind, each.who).add(each, batch)
             if batch.sightings:
                 self._threshold = float(singles.threshold[batch.sightings[-1].row])
 

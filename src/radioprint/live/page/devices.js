@@ -46,7 +46,8 @@ function sortBy(button) {
   showDevices(view);
 }
 
-function trend(device, threshold) {
+function trend(device) {
+  const { threshold } = device;
   if (device.trend.length === 0) return "";
   const scores = device.trend.length > 1 ? device.trend : [device.trend[0], device.trend[0]];
   const x = scale([0, scores.length - 1], 2, 98);
@@ -67,7 +68,7 @@ function fill(row, device) {
     number(count(device.bursts)),
     number(device.bursts_per_minute.toFixed(device.bursts_per_minute < 1 ? 2 : 0)),
     number(decimal(device.score)),
-    html("td", { class: "wide" }, trend(device, view.threshold)));
+    html("td", { class: "wide" }, trend(device)));
 }
 
 export function showDevices(latest) {

@@ -127,7 +127,7 @@ class EvidenceKeeper(Sink):
             self._followed[sender] = case
             if len(self._followed) > _MOST_FOLLOWED:
                 self._flush(self._followed.pop(next(iter(self._followed))))
-        return case.folder if case.written else None
+        return case.folder if case.folder in self._sizes else None
 
     def _new_folder(self, alert: Alert, time: float) -> Path:
         name = file_stem(alert.stranger or alert.device or "unnamed")
@@ -150,8 +150,8 @@ class EvidenceKeeper(Sink):
             self._save(case, [cut for place in places if (cut := self._held(place))])
 
     def _save(self, case: _Case, cuts: list[_Cut]) -> None:
-        # No alert takes more than half of the room, so that it cannot push all others out.
-        room = self._most_bytes // 2 - self._sizes.get(case.folder, 0)
+        # No alert takes more than a third of the room, so that it cannot push all others out.
+        room = self._most_bytes // 3 - self._sizes.get(case.folder, 0)
         sizes = np.cumsum([cut.samples.nbytes + _BOOKKEEPING_BYTES for cut in cuts])
         if not (fitting := cuts[: np.searchsorted(sizes, room)]):
             if not case.written:
