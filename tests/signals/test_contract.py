@@ -14,11 +14,14 @@ from radioprint.signals import (
     Scanner,
     Tuning,
     choose_front_end,
+    front_end_class,
     measure_cuts,
     read_bursts,
     scan,
     tuning_of,
 )
+from radioprint.signals.front_end import CLOCK_MISMATCH
+from radioprint.signals.pipeline.mirror import are_mirrored
 from radioprint.signals.registry import signal_names
 from radioprint.simulate import Fleet, transmitter_class
 from radioprint.simulate.impairments import white_noise
@@ -184,6 +187,18 @@ def test_swapped_i_and_q_are_pointed_out_or_only_mirror_the_carrier(case, measur
         assert len(found) == SENT
         error_hz = np.abs(found.features[:, 0] + plain.features[:, 0])
         assert np.median(error_hz) < case.front_end.features[0].drift
+
+
+def test_a_carrier_opposite_to_the_symbol_clock_shows_a_swap():
+    front_end = front_end_class("lora")(250e3, 868e6)
+    names = [feature.name for feature in front_end.features]
+    features = np.zeros((3, len(names)))
+    features[:, 0] = 9 * 868
+    features[:, names.index(CLOCK_MISMATCH)] = 0.2, -17.6, -6  # genuine, swapped, shifted
+    bursts = replace(
+        front_end.unusable(3), features=features, variance={CLOCK_MISMATCH: np.full(3, 0.25)}
+    )
+    assert are_mirrored(bursts, front_end).tolist() == [False, True, False]
 
 
 def test_a_cut_measures_the_same_alone_as_in_a_batch(case):

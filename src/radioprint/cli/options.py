@@ -27,8 +27,6 @@ Claims = Annotated[
     ),
 ]
 SwapIq = Annotated[bool | None, Option("--swap-iq", help="The input has I and Q swapped.")]
-SpreadingFactor = Annotated[int | None, Option("--sf", help="LoRa spreading factor, 7 to 12.")]
-Bandwidth = Annotated[str | None, Option(help="LoRa bandwidth, such as 125k.")]
 
 Backbone = Annotated[str | None, Option(help="The experts' network: compact or resnext50.")]
 Experts = Annotated[int | None, Option(help="Number of independent experts. [default: 10]")]

@@ -16,8 +16,9 @@ from radioprint.signals.front_end import (
 from radioprint.signals.options import Reading
 from radioprint.signals.pipeline.cutting import Stretch, cut_out
 from radioprint.signals.pipeline.measuring import measure_cuts
+from radioprint.signals.pipeline.mirror import warn_of_swap
 from radioprint.signals.pipeline.origin import Run, located
-from radioprint.signals.pipeline.reader import nothing_found, read_bursts, warn_of_swap
+from radioprint.signals.pipeline.reader import nothing_found, read_bursts
 from radioprint.signals.pipeline.scanner import Scanner, scan
 from radioprint.signals.pipeline.screening import ClippingWatch
 from radioprint.signals.registry import front_end_class, installed, signal_names

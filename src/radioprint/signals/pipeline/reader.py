@@ -12,10 +12,9 @@ import numpy as np
 
 from radioprint import progress
 from radioprint.errors import InputError
-from radioprint.recordings import Recording, swapped
+from radioprint.recordings import Recording
 from radioprint.signals.bursts import Bursts
-from radioprint.signals.front_end import SWAPPED_IQ, FrontEnd, Tuning
-from radioprint.signals.guessing import recognises
+from radioprint.signals.front_end import FrontEnd, Tuning
 from radioprint.signals.pipeline.cutting import (
     BATCH_BURSTS,
     BATCH_SAMPLES,
@@ -26,12 +25,12 @@ from radioprint.signals.pipeline.cutting import (
     parts_of,
 )
 from radioprint.signals.pipeline.measuring import measure_cuts
+from radioprint.signals.pipeline.mirror import are_mirrored, is_found_in_mirror, warn_of_swap
 from radioprint.signals.pipeline.origin import Run, capture_of, located
 from radioprint.signals.pipeline.read_ahead import Step, run_ahead
 from radioprint.signals.pipeline.scanner import Scanner
 from radioprint.signals.pipeline.screening import ClippingWatch, require_short_rows, require_signal
 from radioprint.signals.settings import (
-    examples_of,
     files_of,
     naming,
     note_assumed_rate,
@@ -95,29 +94,15 @@ def _measured(
     note_assumed_rate(recordings, front_end)
     reader = _Reader(recordings, front_end, with_samples, clipping)
     samples = sum(each.sample_count for each in recordings)
-    usable = mirrored = 0
+    upright = mirrored = 0
     with progress.task("Measuring bursts", samples) as advance:
         for bursts in _in_batches(run_ahead(reader.steps()), advance):
-            usable += int(bursts.usable.sum())
-            mirrored += int(np.sum(bursts.skipped == SWAPPED_IQ))
+            in_mirror = are_mirrored(bursts, front_end)
+            upright += int(np.sum(bursts.usable & ~in_mirror))
+            mirrored += int(in_mirror.sum())
             yield bursts
-    if mirrored > usable or (not usable and _is_found_in_mirror(recordings, front_end)):
+    if mirrored > upright or (not upright and is_found_in_mirror(recordings, front_end)):
         warn_of_swap(files_of(recordings))
-
-
-def warn_of_swap(where: str) -> None:
-    """Say, once a command, that the input is its signal's mirror image."""
-    logger.warning(
-        "%s in %s; pass --swap-iq, or leave it out if you did",
-        SWAPPED_IQ,
-        where,
-        extra={"once": "swap"},
-    )
-
-
-def _is_found_in_mirror(recordings: list[Recording], front_end: FrontEnd) -> bool:
-    examples = list(map(swapped, examples_of(recordings, recordings[0].sample_rate_hz)))
-    return recognises(front_end, examples, tuning_of(recordings[0], front_end))
 
 
 class _Reader:
