@@ -14,10 +14,10 @@ def rows(gallery, recordings):
 
 
 def test_a_device_is_added_without_training_or_old_recordings(lora_gallery, lora_fleet, lora_later):
-    experts = lora_gallery.state.experts
+    experts = lora_gallery.contents.ensemble.experts
     done = lora_gallery.enroll(lora_fleet.bursts(6, 0, 24))
     assert done.added == {lora_fleet.name(6): 24}
-    assert lora_gallery.state.experts.trunks == experts.trunks
+    assert lora_gallery.contents.ensemble.experts.trunks == experts.trunks
     assert outcome(lora_gallery.identify(lora_later[6]), lora_gallery.devices)["named"] >= 0.9
 
 

@@ -23,6 +23,10 @@ def later(gallery, devices):
     return outcome(gallery.identify(FLEET.captures(devices, [5], 15)), gallery.devices)
 
 
+def fingerprints(gallery):
+    return gallery.model.scorer.ballot.fingerprints[:, : len(gallery.devices)]
+
+
 def copy_of(gallery, path):
     return Gallery.open(shutil.copy(gallery.path, path))
 
@@ -44,7 +48,7 @@ def gallery(history, tmp_path):
 
 
 def test_each_stage_adds_channels_and_leaves_the_old_ones_bit_identical(history):
-    before, after = (each.state.experts for each in history[1:])
+    before, after = (each.contents.ensemble.experts for each in history[1:])
     width = before.tensors["channels"].shape[2]
 
     assert after.tensors["channels"].shape[2] == width + 6
@@ -56,7 +60,7 @@ def test_each_stage_adds_channels_and_leaves_the_old_ones_bit_identical(history)
 def test_stages_are_orthogonal_and_conflict_is_near_its_least(gallery):
     stage = np.array([int(name[-3:]) // 6 for name in gallery.model.names])
 
-    cosines = similarities(gallery.model.scorer.fingerprints)
+    cosines = similarities(fingerprints(gallery))
 
     assert not cosines[:, stage[:, None] != stage].any()
     assert -9 <= gallery.list().degree_of_conflict < -7
@@ -71,18 +75,18 @@ def test_the_votes_name_every_stage_and_scatter_on_strangers(gallery):
 
 
 def test_a_further_capture_adds_no_channel_and_costs_nobody(gallery):
-    shape, before = gallery.model.scorer.fingerprints.shape, later(gallery, range(18))
+    shape, before = fingerprints(gallery).shape, later(gallery, range(18))
 
     gallery.enroll(FLEET.bursts(7, 2, 25))
 
-    assert gallery.model.scorer.fingerprints.shape == shape
+    assert fingerprints(gallery).shape == shape
     assert later(gallery, range(18))["accuracy"] > before["accuracy"] - 0.03
 
 
 def test_a_removed_device_gets_no_vote_and_can_come_back(gallery):
     gallery.remove(FLEET.name(7))
 
-    assert gallery.model.scorer.fingerprints.shape[1] == 17
+    assert fingerprints(gallery).shape[1] == 17
     assert FLEET.name(7) not in set(gallery.identify(FLEET.bursts(7, 5, 15)).nearest)
     assert later(gallery, range(18))["accuracy"] > 0.835
 

@@ -16,8 +16,8 @@ import pytest
 from onnx import external_data_helper, numpy_helper
 
 from radioprint import Gallery, GalleryError
-from radioprint.gallery.database import CreatedMeanwhileError, creation, transaction
-from radioprint.gallery.store import Store
+from radioprint.gallery.storage.database import CreatedMeanwhileError, creation, transaction
+from radioprint.gallery.storage.store import Store
 
 # Stops dead at the given SQL statement of the write, with pages already spilled to the file.
 DIES_WHILE_WRITING = """
@@ -110,7 +110,7 @@ def test_rival_writers_all_land_while_a_reader_keeps_working(lora_gallery, lora_
 
 def test_a_reader_sees_the_old_state_during_a_write(lora_gallery):
     with transaction(lora_gallery.path, write=True) as connection:
-        Store(connection).delete_devices(["lora-000"])
+        Store(connection).clear()
         assert len(lora_gallery.records()) == 6
 
 
@@ -146,7 +146,7 @@ def test_a_truncated_gallery_is_named_as_damaged(lora_gallery, kept):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 2", "newer than this radioprint"),
+        ("PRAGMA user_version = 3", "newer than this radioprint"),
         ("PRAGMA application_id = 0", "not a radioprint gallery"),
         ("CREATE TRIGGER t AFTER INSERT ON parts BEGIN DELETE FROM devices; END", "damaged"),
     ],
@@ -169,16 +169,17 @@ def test_another_kind_of_file_is_never_overwritten(contents, lora_later, tmp_pat
 @pytest.mark.parametrize("absolute", [False, True])
 def test_a_graph_cannot_read_a_file(lora_gallery, lora_later, tmp_path, monkeypatch, absolute):
     monkeypatch.chdir(tmp_path)
-    state = lora_gallery.state
-    graph = onnx.load_from_string(state.experts.trunks[0])
+    contents = lora_gallery.contents
+    graph = onnx.load_from_string(contents.ensemble.experts.trunks[0])
     weights = graph.graph.initializer[0]
     (tmp_path / "outside").write_bytes(numpy_helper.to_array(weights).tobytes())
     external_data_helper.set_external_data(
         weights, str(tmp_path / "outside") if absolute else "outside"
     )
     weights.ClearField("raw_data")
-    experts = replace(state.experts, trunks=(graph.SerializeToString(),))
+    experts = replace(contents.ensemble.experts, trunks=(graph.SerializeToString(),))
     with transaction(lora_gallery.path, write=True) as connection:
-        Store(connection).save(replace(state, experts=experts), with_experts=True)
+        ensemble = replace(contents.ensemble, experts=experts)
+        Store(connection).save(replace(contents, ensemble=ensemble), [], with_experts=True)
     with pytest.raises(GalleryError, match="damaged"):
         lora_gallery.identify(lora_later[0])

@@ -37,7 +37,7 @@ def _description(contents: Contents, model: Model) -> dict[str, Any]:
     front_end, columns, scorer = contents.front_end, contents.columns, model.scorer
     rule, one = contents.settings.rule, np.ones(1)
     score = rule.score if columns.voters else "fused"
-    least, strong = scorer.thresholds.least_scores(rule, one)[0].tolist()
+    least, strong, margin = scorer.thresholds.least_scores(rule, one)[0].tolist()
     return {
         "signal": front_end.name,
         "features": [feature.name for feature in front_end.features],
@@ -56,7 +56,7 @@ def _description(contents: Contents, model: Model) -> dict[str, Any]:
         "threshold": least if score == "fused" else scorer.thresholds.least_vote(rule, one).item(),
         "strong_score": strong,
         "surprises": scorer.thresholds.surprises(rule, one)[0, :2].tolist(),
-        "margin": scorer.thresholds.margin,
+        "margin": margin,
     }
 
 

@@ -65,8 +65,6 @@ class Fleet(NamedTuple):
     mixed: bool
     ageing: float
     """The variance that each second since the enrollment adds to the bound of a track."""
-    margin: float
-    """By how much a device must outscore the next."""
     least_odds: float
     """The log odds below which a claim is contradicted."""
 
@@ -80,7 +78,8 @@ class Rows(NamedTuple):
     limits: np.ndarray
     """(bursts, 4): the misfit that is usual, that is rare, that doubts a claim and that ends it."""
     least: np.ndarray
-    """(bursts, 2): the least score that names, and one so high that it makes up for a poor fit."""
+    """(bursts, 3): the least score that names, one so high that it makes up for a poor fit, and
+    the least lead over the next device."""
     carrier: np.ndarray
     noise: np.ndarray
     time: np.ndarray
@@ -151,7 +150,7 @@ def decide(
             max(strong, best + (misfit - rows.limits[row, 1]) / 2),
         )
         threshold = max(fitting, least, strong if claimed == FOREIGN else least)
-        clear = best >= threshold and best - second >= fleet.margin
+        clear = best >= threshold and best - second >= rows.least[row, 2]
         status = NAMED if clear else UNDECIDED if best >= fitting else UNKNOWN
         subject, claim = nearest, UNSURE
         if claimed >= 0:

@@ -48,7 +48,7 @@ def fit(
         np.tile([0.0, 1.0], (len(POOLS), 1)),
         np.zeros((2, len(POOLS), len(LEVELS))),
         np.full((3, len(POOLS), len(LEVELS)), 1e3),
-        0.0,
+        np.zeros(len(POOLS)),
         0.0,
     )
     oscillators = Oscillators.fit(devices, priors)
@@ -169,14 +169,13 @@ def _calibrated(scorer: Scorer, trials: _Trials, rule: Rule) -> Scorer:
     genuine = [scorer.decide(trials.evidence(pool), trials.sender) for pool in POOLS]
     strangers = [scorer.decide(trials.evidence(pool, strangers=True)) for pool in POOLS]
     single, votes = genuine[0], [[0.0 - each.entropy, each.agreement] for each in genuine]
-    wrong = (single.nearest != trials.sender) & (single.score > 0)
-    margin = np.quantile(single.lead * wrong, 1 - _MISNAMED)
+    leads = [each.lead * (each.nearest != trials.sender) * (each.score > 0) for each in genuine]
     thresholds = replace(
         scorer.thresholds,
         surprise=np.array([_surprise_line(each.surprise) for each in genuine]),
         genuine=np.moveaxis(np.quantile(votes, LEVELS, axis=2, method="lower"), (0, 2), (2, 0)),
         strangers=np.stack([_stranger_scores(each) for each in strangers], axis=1),
-        margin=float(np.clip(margin, _LEAST_MARGIN, 10)),
+        margins=np.quantile(leads, 1 - _MISNAMED, axis=1).clip(_LEAST_MARGIN, 10),
         least_odds=float(min(np.quantile(single.odds, _DISBELIEVED), _MOST_ODDS)),
     )
     scorer = replace(scorer, thresholds=thresholds)
@@ -229,5 +228,5 @@ def _fitted_weights(scorer: Scorer, trials: _Trials) -> np.ndarray:
         surprise = np.logaddexp(others, scores[:, 0]) - scores[:, 0] + others - values[3]
         return worth * surprise.sum() + stiffness @ (values[:3] - usual) ** 2 / 2
 
-    bounds = [(0.3, 2), (0, 2), (0, 10 * (usual[2] > 0)), (-10, 20)]
+    bounds = [(0.3, 1.25), (0, 1.25), (0, 10 * (usual[2] > 0)), (-10, 20)]
     return minimize(loss, np.append(usual, 1.0), method="L-BFGS-B", bounds=bounds).x[:3]

@@ -199,7 +199,6 @@ class Scorer:
         return Fleet(
             *(np.array(each, float) for each in (*arrays, own.enrolled_at, own.receiver_wander)),
             *(float(own.centre), float(own.between), self.priors.mixed_models, float(ageing)),
-            float(self.thresholds.margin),
             float(self.thresholds.least_odds),
         )
 

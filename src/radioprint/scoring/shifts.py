@@ -53,7 +53,9 @@ def common_shift(
     gain = support - at_rest
     if reference is None:
         sure = support > max(at_rest, 0) + _DECISIVE and lead > _UNRIVALLED
-        enough = len(moved.devices) >= max(3, 2 * len(rows) / 3)
+        # One steady device that has moved must not carry along others that would fit anywhere.
+        telling = 4 * scorer.oscillators.spread[list(moved.devices)] < moved.hz**2
+        enough = telling.sum() >= 3 and len(moved.devices) >= 2 * len(rows) / 3
         likely = support > max(at_rest + _DECISIVE, _DECISIVE / 2) and enough
         return replace(moved, sure=sure) if likely else None
     # Under some shift any lone sender has the reference's offset, so the rest must prove it.

@@ -40,7 +40,7 @@ class Thresholds:
     """(2, pools, levels): the entropy score and agreement that at most so many fall below."""
     strangers: np.ndarray
     """(scores, pools, levels): the score that at most so many strangers reach."""
-    margin: float
+    margins: np.ndarray
     """By how much a device must outscore the next for few bursts to be misnamed."""
     least_odds: float
     """The log odds of a claim that few genuine bursts fall below."""
@@ -57,12 +57,12 @@ class Thresholds:
         return np.column_stack([self.surprise_at(rate, bursts) for rate in rates])
 
     def least_scores(self, rule: Rule, bursts: np.ndarray) -> np.ndarray:
-        """(rows, 2): the least fused score that names, and the score that few strangers reach."""
+        """`Rows.least`."""
         strong = _by_pool(_at(self.strangers[0], _FEW_STRANGERS), bursts)
         least = np.full(len(bursts), _LEAST_SCORE)
         if rule.false_accept:
             least = np.maximum(_by_pool(_at(self.strangers[0], rule.false_accept), bursts), least)
-        return np.column_stack([least, strong])
+        return np.column_stack([least, strong, _by_pool(self.margins, bursts)])
 
     def least_vote(self, rule: Rule, bursts: np.ndarray) -> np.ndarray:
         """The threshold of the entropy or agreement score."""
