@@ -21,7 +21,7 @@ from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
 from radioprint.table import text_column
 from radioprint.units import format_hertz
 
-_BLOCK_S = 0.04
+_BLOCK_S = 0.1
 _CONTEXT_S = 10e-6
 _LONGEST_CUT_S = 520e-6
 _RATE_TOLERANCE = 0.97
