@@ -1,7 +1,9 @@
 """The generic signal on real 433 MHz sensors and remotes, and on simulated radios."""
 
 import argparse
+import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,12 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import command_seconds, print_table, seconds, temporary_gallery
+from benchmarks.common import print_table, seconds, temporary_gallery
 from radioprint.recordings import Recording, read
 from radioprint.simulate import Fleet
 from radioprint.simulate.generic import GenericTransmitter
 
 HEADER = ("Set", "Enrolled", "Named", "Undecided", "Misnamed", "Strangers named")
+SPEED_HEADER = ("Recording", "rtl_433: wall (CPU) s", "identify", "Ratio")
 THERMOMETERS = {"224": (3, 4, 12, 22), "240": (2, 6, 7, 13, 21), "248": (1, 5, 10, 18)}
 """The files of each ID that rtl_433 decodes."""
 REMOTES = ("car-remote", "doorbell", "socket-remote")
@@ -48,7 +51,7 @@ def main() -> None:
     if "simulated" in parts:
         print_table(HEADER, simulated_rows(arguments.devices, arguments.seed))
     if "speed" in parts:
-        print_table(("Recording", "rtl_433", "identify", "Ratio"), speed_rows(arguments.data))
+        print_table(SPEED_HEADER, speed_rows(arguments.data))
 
 
 def real_rows(data: Path) -> Iterator[list[str]]:
@@ -85,12 +88,21 @@ def speed_rows(data: Path) -> Iterator[list[str]]:
         gallery.enroll(opened(fleet), signal="generic")
         file = Path(folder, "joined_433.92M_250k.cu8")
         theirs = ["rtl_433", "-c", "0", "-F", "json", "-r", file]
+        ours = [sys.executable, "-m", "radioprint", "identify", gallery.path, file]
         for copies in (1, 10):
             file.write_bytes(joined * copies)
-            rival = min(seconds(subprocess.run, theirs, capture_output=True) for _ in range(3))
-            own = min(command_seconds("identify", gallery.path, file) for _ in range(3))
-            length = f"{len(joined) * copies / 500e3:.0f} s"
-            yield [length, f"{rival:.2f} s", f"{own:.2f} s", f"{rival / own:.2f}x"]
+            rival, own = (
+                np.min([timed(each) for _ in range(2)], axis=0) for each in (theirs, ours)
+            )
+            cells = [f"{wall:.2f} ({cpu:.2f})" for wall, cpu in (rival, own, rival / own)]
+            yield [f"{len(joined) * copies / 500e3:.0f} s", *cells]
+
+
+def timed(command: Sequence[str | Path]) -> tuple[float, float]:
+    """The wall and CPU seconds of a process."""
+    before = sum(os.times()[2:4])
+    wall = seconds(subprocess.run, command, capture_output=True, check=True)
+    return wall, sum(os.times()[2:4]) - before
 
 
 def folders(parent: Path) -> Files:
