@@ -68,7 +68,7 @@ def resample(
     spectra = np.fft.fft(frames, norm="forward", out=frames)
     band = np.take_along_axis(spectra, (centre[..., None, None] + apart) % size, -1)
     band *= np.cos(np.pi / 2 * closing).astype(np.float32) ** 2
-    folded = np.zeros((*frames.shape[:-1], new_size), np.complex64)
+    folded: np.ndarray = np.zeros((*frames.shape[:-1], new_size), np.complex64)
     folded[..., : reach + 1] = band[..., reach:]
     folded[..., new_size - reach :] += band[..., :reach]
     first, kept = int(skip * ratio), min(int(hop * ratio), ceil(length * ratio))
