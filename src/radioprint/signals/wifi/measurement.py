@@ -35,8 +35,8 @@ class Measurement:
         self._step = tuning.sample_rate_hz / RATE_HZ
         self._flaws = Flaws.starting_from(preambles.cfo_hz)
         self._dc = np.full(len(rows), preambles.known_dc, np.complex64)
-        self._is_plain = np.ones(len(rows), bool)
-        """Whether a packet seems to come from one antenna, on 20 MHz."""
+        self._has_one_antenna = np.ones(len(rows), bool)
+        """Whether a packet seems to come from one antenna."""
 
     def into(self, bursts: Bursts, priors: Priors) -> Bursts:
         """Fill in a table of skipped bursts. Carrier offsets are on each one's own channel."""
@@ -99,7 +99,7 @@ class Measurement:
         if group.model.has_long_symbol:
             arrival = shifted_arrival(preambles.seam[group.rows], group)
             self._flaws.part_antennas(fit, arrival)
-            self._is_plain[group.rows] = np.isnan(arrival)
+            self._has_one_antenna[group.rows] = np.isnan(arrival)
         return fit.payload.openings(among=sound)
 
     def _read(self, openings: Openings, bursts: Bursts) -> None:
@@ -118,7 +118,7 @@ class Measurement:
         (wide,) = np.nonzero(stated != 20)
         flaws.widen(wide)
         flaws.turn_images(wide, np.where(stated[wide] == 40, IMAGE_TURN_AT_40_MHZ, np.nan))
-        unsure = openings[(self._is_plain & (stated == 20))[openings.rows]]
+        unsure = openings[(self._has_one_antenna & (stated == 20))[openings.rows]]
         leak, leak_variance = (each[unsure.rows] for each in flaws.leak)
         widths = likely_widths(unsure, self._preambles.iq, leak, leak_variance)
         flaws.widen(unsure.rows[widths.chance > 0.5])

@@ -111,9 +111,7 @@ def _spill_support(openings: Openings, iq: np.ndarray) -> np.ndarray:
     edges = sliding_window_view(iq[openings.rows], SYMBOL, axis=1)
     heard = edges[:, PREAMBLE - SYMBOL // 2 :: DATA_SYMBOL][:, :symbols] @ analysis
     response = openings.response[:, None]
-    left = (
-        heard - response * (before + (jump.reshape(-1, tones) @ step).reshape(jump.shape))
-    ).reshape(count, 1, -1)
+    left = (heard - response * (before + np.tensordot(jump, step, 1))).reshape(count, 1, -1)
 
     jump *= (np.arange(symbols) < openings.decided[:, None])[..., None]
     terms = (jump.reshape(-1, tones) @ kernels).reshape(-1, count, symbols, tones) * response
