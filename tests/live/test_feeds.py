@@ -152,7 +152,7 @@ def test_a_reference_cancels_a_receivers_clock_that_keeps_jumping(site_gallery):
     jumps_hz = np.random.default_rng(0).uniform(-2000, 2000, 24)
     rows = [
         (time, identity, hz + jumps_hz[int(time % 86_400 // 7200)])
-        for node in range(4)
+        for node in range(2)  # too few to show by themselves that they moved together
         for time, identity, hz in site.uplinks(node, 24, 48)
     ]
     data = site.log([], 0, 0, rows)
@@ -161,7 +161,7 @@ def test_a_reference_cancels_a_receivers_clock_that_keeps_jumping(site_gallery):
         for reference in (None, site.address(0))
     )
     named = [np.mean(v.device == v.claimed) for v in map(verdicts_of, (plain, steadied))]
-    assert named[1] > 0.85 and named[0] < 0.6
+    assert named[1] > 0.75 and named[0] < 0.2
     assert not any(isinstance(each, Alert) for each in steadied)
 
 

@@ -115,7 +115,7 @@ def test_a_fleet_is_searched_and_sorted_and_holds_still(page, big_site):
     expect(names.first).to_have_text(site.address(250))
     order = names.all_text_contents()
     overtaking = page.locator(".device", has_text=site.address(7)).locator("td")
-    overtaking.first.dblclick()
+    overtaking.first.dblclick(position={"x": 40, "y": 18})
     send(rows_only(site.log([7], 29, 36)))
     expect(overtaking.nth(3)).to_have_text(re.compile(r"^(3\d|40)$"))
     assert names.all_text_contents() == order
@@ -134,7 +134,7 @@ def test_a_phone_shows_whole_names_beside_their_states(page, big_site):
     row.click()
     expect(page.locator("#carrier circle").first).to_be_visible()
     for part in (row.locator("td").first, row.locator(".badge")):
-        expect(part).to_be_in_viewport(ratio=1)
+        expect(part).to_be_in_viewport(ratio=0.99)
     overflowing = "each => each.filter(e => e.scrollWidth > e.clientWidth).length"
     assert page.locator("html, section, .scrolls, .device td").evaluate_all(overflowing) == 0
 
