@@ -150,7 +150,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("boards", nargs="?", type=Path, help="one sub-folder of bursts a board")
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
-    parser.add_argument("--sites", type=int, default=6, help="each with nine copiers")
+    parser.add_argument("--sites", type=int, default=4, help="each with nine copiers")
     parser.add_argument("--seconds", type=float, default=60, help="of air for each speed")
     options = parser.parse_args()
     if "accuracy" in options.only:
