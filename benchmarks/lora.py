@@ -97,6 +97,7 @@ def speed_rows(seconds: float) -> Iterator[list[object]]:
             )
             source = ["-", "--dtype", "cs8"] if command == "watch" else [path]
             options = ["--rate", tuning.sample_rate_hz, "--frequency", tuning.frequency_hz]
+            command_seconds(command, gallery.path, *source, *options, stdin=path)  # may compile
             before_s = sum(os.times()[2:4])
             wall_s = command_seconds(command, gallery.path, *source, *options, stdin=path)
             cpu_s, air_s = sum(os.times()[2:4]) - before_s, loops * len(air) / tuning.sample_rate_hz

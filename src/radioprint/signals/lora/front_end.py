@@ -87,7 +87,7 @@ class LoRa(FrontEnd):
             # A board moves up to 0.05 ppm as it warms: the 99% point between two captures.
             Feature(CARRIER_OFFSET, drift=0.013 * hertz_per_ppm, spread=2 * hertz_per_ppm),
             # Real boards differ less in these than a receiver's own flaws can move them.
-            Feature("iq_gain_db", drift=0.02, spread=0.002),
+            Feature("iq_gain_db", drift=0.02, spread=0.01),
             Feature("iq_phase_deg", drift=0.13, spread=0.02),
             Feature("leak_i_percent", drift=0.12, spread=0.05),
             Feature("leak_q_percent", drift=0.12, spread=0.05),
