@@ -77,7 +77,8 @@ class StreamReader:
         """Receive no more; what is queued can still be taken."""
         self._stopping.set()
         self._waiting_since = math.inf
-        self.health.state, self.health.problem = "ended", self.failure and str(self.failure)
+        self.health.state = "ended"
+        self.health.problem = str(self.failure) if self.failure else None
         self.backlog.close()
 
     def stop(self) -> None:

@@ -138,14 +138,14 @@ class Status(Sink):
                 for gone in self._heard[kind].keys() - names.keys():
                     del self._heard[kind][gone]
 
-    def report(
+    def overview(
         self, alerts: list[Row], strangers: Sequence[Row], drifting: Iterable[str], now: float
     ) -> Row:
         """Plain values. `alerts` are the history's, and `strangers` the identifier's."""
         with self._lock:
             alerts = [alert | self._course(alert, now) for alert in alerts]
             states = dict.fromkeys(drifting, "drifting") | {
-                self._names.get(str(alert["device_id"]), ""): "spoofed"
+                self._names.get(alert["device_id"], ""): "spoofed"
                 for alert in alerts
                 if alert["event"] == "spoof" and (alert["ongoing"] or not alert["acknowledged"])
             }
@@ -167,8 +167,8 @@ class Status(Sink):
                 "alerts": alerts,
             }
 
-    def _of(self, kind: Kind, who: object) -> _Activity:
-        return self._heard[kind].get(str(who), _UNHEARD)
+    def _of(self, kind: Kind, who: str) -> _Activity:
+        return self._heard[kind].get(who, _UNHEARD)
 
     def _activity(self, kind: Kind, who: str) -> _Activity:
         heard = self._heard[kind]
@@ -188,8 +188,9 @@ class Status(Sink):
     def _course(self, alert: Row, now: float) -> Row:
         """When the cause of an alert was last heard, and whether it goes on."""
         kind: Kind = "rejected" if alert["event"] == "spoof" else "device"
-        cause = ("stranger", alert["stranger"]) if alert["stranger"] else (kind, alert["device_id"])
-        heard = self._of(*cause).heard(now)
+        stranger = alert["stranger"]
+        cause = self._of("stranger", stranger) if stranger else self._of(kind, alert["device_id"])
+        heard = cause.heard(now)
         return {"last_seen": heard["last_seen"], "ongoing": heard["active"]}
 
     def _map(self, strangers: list[_Activity]) -> None:

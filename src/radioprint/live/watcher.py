@@ -62,7 +62,7 @@ def watch(
     reading = Reading.of(**options)
     path = Path(gallery.path if isinstance(gallery, Gallery) else gallery)
     reloader = Reloader(path, reading, may_be_absent=learn)
-    front_end = reloader.contents and reloader.contents.front_end
+    front_end = reloader.contents.front_end if reloader.contents else None
     feed = open_feed(
         source,
         reading,
@@ -168,7 +168,7 @@ class Watch:
             "source": self._feed.health(),
             **dict.fromkeys(("evidence", "beast", "mqtt", "notify")),
             **{name: sink.status() for name, sink in self._named_sinks.items()},
-            **self._status.report(alerts, *self._analysis.concerns(), now),
+            **self._status.overview(alerts, *self._analysis.concerns(), now),
         }
 
     def _recall(self) -> None:

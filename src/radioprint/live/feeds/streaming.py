@@ -101,7 +101,8 @@ class SampleFeed(_Streaming):
         self._reading, self._taken, self._with_samples = reading, tuning, with_samples
         self._opening = bytearray() if stream.is_type_stated else None
         self._air_time = -math.inf
-        self.front_end, self._finder = front_end, front_end and self._new_finder(front_end)
+        self.front_end = front_end
+        self._finder = self._new_finder(front_end) if front_end else None
         self._survey = Survey(self._stream, reading, HeldSamples(self._decode))
         self._claims: GappedClaims | None = None
 
@@ -135,7 +136,7 @@ class SampleFeed(_Streaming):
     def why_nothing(self) -> str | None:
         if not self._reader.health.samples:
             return f"{self.name}: no samples arrived"
-        return self.front_end and nothing_found([self._stream], self.front_end)
+        return nothing_found([self._stream], self.front_end) if self.front_end else None
 
     def _decode(self, data: bytes | memoryview) -> np.ndarray:
         return self._reading.corrected(self._type.decode(data))

@@ -20,6 +20,9 @@ function course(alert, { now, isStale }) {
   return `${verdict}: last heard ${ago(alert.last_seen, now)}.`;
 }
 
+// A line that breaks after the dashes of an option would be misread.
+const unbroken = (command) => command.split(" ").flatMap((word) => [" ", html("span", {}, word)]).slice(1);
+
 function evidence(rows) {
   const line = (tag, name, ...numbers) =>
     html("tr", {}, html(tag, {}, name), ...numbers.map((text) => html(tag, { class: "number" }, text)));
@@ -45,7 +48,7 @@ function fill(element, alert, view) {
         ...fact("Samples", alert.evidence_folder)),
       alert.evidence.length ? evidence(alert.evidence) : "",
       ...alert.commands.flatMap(({ purpose, command }) =>
-        [html("p", { class: "quiet" }, `${purpose}:`), html("code", {}, command)])));
+        [html("p", { class: "quiet" }, `${purpose}:`), html("code", {}, ...unbroken(command))])));
 }
 
 export function showAlerts(view) {

@@ -98,7 +98,8 @@ class Recorder(Sink):
                 | {"evidence_folder": folder}
                 for row, at, folder in self._unsaved_alerts()
             ]
-            return self._read(queries.latest_alerts, []) + unsaved
+            saved: list[Row] = self._read(queries.latest_alerts, [])
+            return saved + unsaved
 
     def carrier(self, device_id: str, since: float) -> list[Row]:
         """`queries.carrier`."""
@@ -132,9 +133,9 @@ class Recorder(Sink):
             except HistoryError as error:
                 self._fail(error)
                 return False
-            for waiting in (self._sightings, self._new_names, *self._alerts.values()):
+            for waiting in (self._sightings, *self._alerts.values()):
                 waiting.clear()
-            self._has_news = False
+            self._new_names, self._has_news = {}, False
             # The median, since one wrong date in a log must not age the whole record.
             if times := [each.time for each in sightings[-99:]] or [each.time for each in alerts]:
                 self._keep_limits(file, statistics.median_low(times))
