@@ -192,6 +192,15 @@ def test_a_reply_claims_nothing_if_one_wrong_bit_could_have_made_its_address(bit
     assert replies.details["parity"].tolist() == ["familiar", "ambiguous", "ambiguous"]
 
 
+def test_a_reply_keeps_its_claim_if_its_carrier_is_not_the_neighbours():
+    reply, neighbour = NEED_A_KNOWN_ADDRESS["DF20"], with_parity(f"5D{ADDRESS ^ 1:06X}")
+    sent = [(SQUITTER, 30e3), (neighbour, -50e3), (reply, 30e3), (flip(reply, 111), 30e3)]
+    iq = np.concatenate([send(frame, 2.4e6, cfo_hz=cfo_hz) for frame, cfo_hz in sent])
+    replies = search(noisy(iq, 30))[2:]
+    assert replies.claimed.tolist() == ["4840D6", None]
+    assert replies.details["parity"].tolist() == ["familiar", "ambiguous"]
+
+
 @pytest.mark.parametrize("rate", [2e6, 2.4e6, 8e6])
 @pytest.mark.parametrize("dc", [0.3, -1 + 0.1j, 40 - 25j])
 def test_dc_moves_nothing_in_a_search(dc, rate):

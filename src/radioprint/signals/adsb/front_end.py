@@ -12,7 +12,14 @@ from radioprint.errors import InputError
 from radioprint.signals.adsb import gain_track, mode_s
 from radioprint.signals.adsb.decoder import Decoder, downlink_formats, frame_chips, frame_hex
 from radioprint.signals.adsb.gain_track import GainTrack
-from radioprint.signals.adsb.parity import NOBODY, PARITY_NAMES, UNVERIFIED
+from radioprint.signals.adsb.parity import (
+    AMBIGUOUS,
+    CLEAN,
+    FAMILIAR,
+    NOBODY,
+    PARITY_NAMES,
+    UNVERIFIED,
+)
 from radioprint.signals.adsb.pulse_fit import FIT, fit_frames
 from radioprint.signals.adsb.pulse_flaws import pulse_flaws
 from radioprint.signals.adsb.pulse_model import PulseModel, filter_bank, noise_gain, pulse_model
@@ -27,6 +34,8 @@ _LONGEST_CUT_S = 520e-6
 _RATE_TOLERANCE = 0.97
 _FARTHEST_TUNING_HZ = 50e6
 _BEST_SNR = 1e6
+_SAME_CARRIER_HZ = 10e3  # beyond a minute's drift, and the error of a clipped or incoherent frame
+_MOST_CARRIERS = 4096
 _CLIPPED_NOISE = 2.5
 _SLOW_CARRIER_HZ = 8e3  # turns through two quadrants in 64 µs
 
@@ -161,11 +170,33 @@ class _FrameSearch(Search):
         self.before = round(_CONTEXT_S * rate_hz)
         self.after = self.before + math.ceil(mode_s.LONG_CHIPS / mode_s.CHIP_RATE_HZ * rate_hz)
         self._front_end, self._tuning, self._decoder = front_end, tuning, Decoder(rate_hz)
+        self._carriers_hz: dict[int, float] = {}
 
     def find(self, iq: np.ndarray, first: int, stop: int) -> Bursts:
         frames = self._decoder.find(iq, first, stop)
         rows = np.zeros(len(frames), np.intp)
-        return self._front_end.measure_frames(iq[None], rows, frames, self._tuning)
+        bursts = self._front_end.measure_frames(iq[None], rows, frames, self._tuning)
+        carriers_hz, clean = bursts.features[:, 0], frames["parity"] == CLEAN
+        self._remember(frames["address"][clean], carriers_hz[clean])
+        for row in np.flatnonzero(frames["parity"] == AMBIGUOUS):
+            if self._may_be_a_neighbours(frames["address"][row], carriers_hz[row]):
+                bursts.claimed[row] = None
+            else:
+                bursts.details["parity"][row] = PARITY_NAMES[FAMILIAR]
+        return bursts
+
+    def _remember(self, addresses: np.ndarray, carriers_hz: np.ndarray) -> None:
+        for address, carrier_hz in zip(addresses.tolist(), carriers_hz.tolist(), strict=True):
+            self._carriers_hz.pop(address, None)  # so that the longest silent comes first
+            self._carriers_hz[address] = carrier_hz
+            if len(self._carriers_hz) > _MOST_CARRIERS:
+                del self._carriers_hz[next(iter(self._carriers_hz))]
+
+    def _may_be_a_neighbours(self, address: int, carrier_hz: float) -> bool:
+        """Whether an aircraft that one wrong bit would give this address has this carrier."""
+        neighbours = self._carriers_hz.keys() & (address ^ mode_s.BIT_SYNDROMES).tolist()
+        apart_hz = (abs(self._carriers_hz[each] - carrier_hz) for each in neighbours)
+        return min(apart_hz, default=math.inf) < _SAME_CARRIER_HZ
 
 
 def _clipping_noise(baseband_hz: np.ndarray, rate_hz: float) -> np.ndarray:

@@ -109,8 +109,7 @@ def check(bits: np.ndarray, roster: np.ndarray, second: int) -> tuple[int, int]:
     if downlink_format in _ADDRESS_IN_PARITY:
         if not _is_familiar(roster, syndrome, second):
             return UNVERIFIED, NOBODY
-        is_ambiguous = _has_neighbour(roster, syndrome, second, terms)
-        return (AMBIGUOUS, NOBODY) if is_ambiguous else (FAMILIAR, syndrome)
+        return AMBIGUOUS if _has_neighbour(roster, syndrome, second, terms) else FAMILIAR, syndrome
     address = _field(bits, 8, 32)
     if syndrome == 0:
         return (CLEAN if address else UNVERIFIED), _own_address(bits)
