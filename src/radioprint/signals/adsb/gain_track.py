@@ -22,7 +22,7 @@ FEATURES = (
     Feature("onset_rad", 0.005, 0.05),
     Feature("jitter_rad", 0.003, 0.02, self_assessed=True),
 )
-_ONSETS = [index for index, each in enumerate(FEATURES) if each.name.startswith("onset")]
+_ONSETS = np.array([each.name.startswith("onset") for each in FEATURES])
 _SHORT_US = 64
 _USUAL_SETTLING_US = 15.0
 _ONSET_US = 3.0

@@ -24,7 +24,7 @@ from radioprint.signals.ble.link_layer import (
 )
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import Feature, FrontEnd, Search, Tuning
-from radioprint.table import object_column, text_column
+from radioprint.table import object_column
 from radioprint.units import format_hertz
 
 _EDGE_HZ = (0.65e6, 0.95e6)
@@ -213,7 +213,7 @@ def _measured(heard: list[_Heard], source: np.ndarray, channel: _Channel, rate_h
         level_db=10 * np.log10(fit.power),
         noise=noise * LONGEST_BITS / bits,
         claimed=object_column([pdu and pdu.address for pdu in pdus]),
-        skipped=np.where(is_sure, None, text_column(len(heard), "its bits are in doubt")),
+        skipped=object_column([None if each else "its bits are in doubt" for each in is_sure]),
         changing=np.array([bool(pdu and pdu.is_changing) for pdu in pdus]),
         variance=variance,
         details={
