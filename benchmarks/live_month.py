@@ -62,7 +62,8 @@ def day_of(site: Site, day: int, passers: int) -> list[str]:
 
 
 def wait_for_lines(path: Path, count: int, process: subprocess.Popen) -> None:
-    while len(re.findall(rb"(?m) -$", path.read_bytes())) < count:
+    """Until the table holds its header and `count` verdicts."""
+    while len(re.findall(rb"(?m)^(?!ALERT|NOTE).", path.read_bytes())) <= count:
         try:
             raise subprocess.CalledProcessError(process.wait(2), process.args)
         except subprocess.TimeoutExpired:

@@ -16,7 +16,9 @@ def address(node):
 def uplinks(node, first_h, last_h, *, posing_as=None, every_s=900):
     """(time, identity, offset) of one node; whole and half nodes lie well apart."""
     times = np.arange(3600 * first_h + 7 * node % every_s, 3600 * last_h, every_s)
-    noise_hz = np.random.default_rng([abs(round(2 * node)), round(first_h)]).normal(0, 3, len(times))
+    noise_hz = np.random.default_rng([abs(round(2 * node)), round(first_h)]).normal(
+        0, 3, len(times)
+    )
     identity = address(round(node) if posing_as is None else posing_as)
     return [
         (MIDNIGHT + t, identity, SPACING_HZ * node + hz)

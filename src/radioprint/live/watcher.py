@@ -132,9 +132,12 @@ class Watch:
 
     def __iter__(self) -> Iterator[Output]:
         with self, one_blas_thread():
-            for batch in self._analysis.batches(self._stopping):
-                self._distribute(batch)
-                yield from batch.outputs if batch else ()
+            try:
+                for batch in self._analysis.batches(self._stopping):
+                    self._distribute(batch)
+                    yield from batch.outputs if batch else ()
+            except InputError as error:
+                self._feed.failure = error
             if self._feed.failure:
                 raise self._feed.failure
             if self._stay and not self._stopping.is_set():
