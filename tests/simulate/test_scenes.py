@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sigmf
 
+from radioprint import demo
 from radioprint.recordings import read
 from radioprint.signals import Bursts, choose_front_end, read_bursts
 from radioprint.simulate import Captures, Fleet, Site, Sky, simulate
@@ -136,3 +137,9 @@ def test_bad_scenes_are_refused_before_writing(cli, tmp_path, options, message):
     result = cli("simulate", tmp_path / "out", *options)
     assert result.code == 2 and message in result.err
     assert not (tmp_path / "out").exists()
+
+
+def test_the_demo_catches_its_spoofer_and_spares_the_victim():
+    claims = demo("wifi").claims
+    own, flagged = claims.label == "wifi-000", claims.spoofed.astype(bool)
+    assert flagged[~own].mean() > 0.9 and flagged[own].mean() < 0.05

@@ -36,7 +36,7 @@ def connected(address: str) -> Iterator[None]:
         try:
             _knock(address)
             # A node that counts TPUs of its own asks Google's metadata service about them.
-            resources = {"TPU": 0} if address == "local" else None
+            resources = {"TPU": 0.0} if address == "local" else None
             ray.init(address, resources=resources, logging_level=logging.ERROR, log_to_driver=False)
         except (OSError, ValueError) as error:
             raise InputError(
