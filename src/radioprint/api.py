@@ -116,7 +116,7 @@ class Gallery:
         recordings = reading.recordings(source)
         if retrain or former is None:
             settings = Settings(**(asdict(former.settings) if former else {}) | chosen)
-            front_end = reading.new_front_end(recordings, former and former.front_end)
+            front_end = reading.new_front_end(recordings, former.front_end if former else None)
             bursts, examples = files.take_in(reading, recordings, front_end)
             try:
                 done = files.start_gallery(
@@ -162,7 +162,7 @@ class Gallery:
         each against that device. The other options are those of `measure`.
         """
         batches = self.measure(source, reference=reference, **reading)
-        rule = {"score": score, "false_reject": false_reject, "false_accept": false_accept}
+        rule = files.given(score=score, false_reject=false_reject, false_accept=false_accept)
         identifier = Identifier(
             self._enrolled(), pool=pool, claim=claim, reference=reference, **rule
         )

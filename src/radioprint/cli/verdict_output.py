@@ -27,7 +27,9 @@ class VerdictWriter:
         """Write and flush the next verdicts."""
         if not len(verdicts):
             return
-        self._counts.update(verdicts.status.tolist(), spoofed=np.count_nonzero(verdicts.spoofed))
+        self._counts.update(
+            verdicts.status.tolist(), spoofed=int(np.count_nonzero(verdicts.spoofed))
+        )
         self._write(verdicts)
 
     def summarise(self) -> None:

@@ -41,7 +41,7 @@ def identify_on_cluster(
     ) -> Iterator[Bursts]:
         if front_end.reads_logs or reading.claims not in (None, "labels"):
             raise InputError(
-                "--ray measures recordings alone; leave it out for logs and for --claims from elsewhere"
+                "--ray takes neither logs nor --claims other than labels; leave it out"
             )
         return measure_on_cluster(reading, recordings, front_end, gallery.contents.columns.experts)
 
@@ -122,4 +122,4 @@ def _with_learned(
         sources = bursts.origin.recording
         light = {each: replace(each, samples=nothing, annotations=()) for each in set(sources)}
         bursts = bursts.with_origin(recording=object_column([light[each] for each in sources]))
-        yield replace(bursts, learned=experts and experts.learned(bursts.residual))
+        yield replace(bursts, learned=experts.learned(bursts.residual) if experts else None)

@@ -35,7 +35,7 @@ class Admission:
     """How many of each device's bursts were some other sender's, or garbled."""
 
     def refuse(self, arrival: Arrival, reason: str, advice: str) -> None:
-        """Leave a device out. Under a name that the user gave that is an error: it may be a typo."""
+        """Leave a device out. Under a name that the user gave, it is an error: perhaps a typo."""
         if not arrival.labelled_by_decoding:
             raise InputError(
                 f"{arrival.source}: {reason}; {advice}, or pass --force to enroll it anyway"

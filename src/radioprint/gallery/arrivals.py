@@ -174,7 +174,7 @@ def _is_a_folder_of_many(bursts: Bursts) -> bool:
     if not counts or max(counts.values()) >= 0.75 * len(claims):
         return False
     fixed = bursts.changing is None or not bursts.changing.any()
-    return fixed or np.count_nonzero(claims[1:] != claims[:-1]) > 2 * len(counts)
+    return fixed or int(np.count_nonzero(claims[1:] != claims[:-1])) > 2 * len(counts)
 
 
 def _by_time(bursts: Bursts, rows: np.ndarray) -> Bursts:

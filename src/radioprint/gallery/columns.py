@@ -72,9 +72,7 @@ class Columns:
                 np.nan_to_num(self._aligned(rows, names))
                 for rows in (experts.echo_shifts, experts.virtual_shifts)
             )
-        front_end = self.front_end
-        ppm_hz = 1e-6 * (front_end.frequency_hz or front_end.usual_frequency_hz)
-        mixed = front_end.one_mode_a_device
+        ppm_hz, mixed = self.front_end.hertz_per_ppm, self.front_end.one_mode_a_device
         return Priors(np.array(kind), drift, spread, echoes, virtual, ppm_hz, mixed)
 
     def evidence(self, bursts: Bursts) -> Evidence:

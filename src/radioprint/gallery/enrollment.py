@@ -165,7 +165,7 @@ def _outcome(contents: Contents, admission: Admission, repeated: int) -> Enrollm
 
 
 def _votes_cannot_reject(settings: Settings, contents: Contents) -> bool:
-    ballot = contents.model and contents.model.scorer.ballot
+    ballot = contents.model.scorer.ballot if contents.model else None
     return (
         settings.score != "fused" and ballot is not None and min(ballot.fingerprints.shape[:2]) < 2
     )

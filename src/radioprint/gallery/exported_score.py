@@ -92,7 +92,7 @@ def _decide(
 def _features(
     gallery: dict, model: dict, vector: np.ndarray, stated: np.ndarray, noise: float, mode: str
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each device's score and misfit by all but the carrier, and each axis's weight in the misfit."""
+    """Each device's score and misfit by all but the carrier, and the axes' weights in it."""
     count, mixed = len(gallery["devices"]), gallery["mixed_models"]
     mode = mode if mode in gallery["modes"] or not mixed else ""
     if mode not in gallery["modes"]:

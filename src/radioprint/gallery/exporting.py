@@ -51,7 +51,7 @@ def _description(contents: Contents, model: Model) -> dict[str, Any]:
         "biases": {
             mode: scorer.oscillators.bias(np.array([mode]), None)[0].item() for mode in scorer.modes
         },
-        "degrees": {"carrier": scoring.ENROLLED_DEGREES, "features": scoring.FEATURE_DEGREES},
+        "degrees": {"carrier": scoring.CARRIER_DEGREES, "features": scoring.FEATURE_DEGREES},
         "score": score,
         "threshold": least if score == "fused" else scorer.thresholds.least_vote(rule, one).item(),
         "strong_score": strong,

@@ -62,7 +62,7 @@ def find_strangers(
         score = round(float(decisions.score[number]), 1) if enrolled else None
         members = list(zip(bursts.origin.file[rows], bursts.start[rows].tolist(), strict=True))
         strangers.append(
-            Stranger(name, len(rows), nearest, score, out and str(out / name), members)
+            Stranger(name, len(rows), nearest, score, str(out / name) if out else None, members)
         )
     return strangers, groups
 

@@ -8,6 +8,7 @@ import numpy as np
 from radioprint.identification.alert import Alert
 from radioprint.identification.strangers import FORGOTTEN_AFTER_S
 from radioprint.identification.verdicts import Verdicts
+from radioprint.moments import deviations, mean_row, winsorised
 from radioprint.signals import Bursts, FrontEnd
 from radioprint.table import rows_by_text
 
@@ -15,7 +16,7 @@ _GHOSTS = 5
 _LOOKS = (6, 12, 24)
 """An address is compared with the others when it has sent so many frames."""
 _MOST_ADDRESSES, _TOGETHER_S = 1024, 600.0
-_BEYOND_CHANCE = 4.0
+_BEYOND_CHANCE = 2.0
 """The log odds that two addresses need for being one radio, beyond what their number explains."""
 _DEGREES = 6.0
 
@@ -86,9 +87,12 @@ class Ghosts:
 
     def _look(self, name: str, frames: np.ndarray, time: float) -> list[str]:
         """The addresses of this one's radio, if they are many and that is news."""
-        address, held = self._addresses[name], np.isfinite(frames).all(axis=0)
-        scatter = frames.var(axis=0, ddof=1) / len(frames) + self._drift / 16
-        address.place, address.time = np.array([frames.mean(axis=0), scatter]), time
+        address, counts = self._addresses[name], np.isfinite(frames).sum(axis=0)
+        held, frames = counts >= 3, winsorised(frames)
+        scatter = (
+            mean_row(deviations(frames) ** 2) / np.where(held, counts, np.nan) + self._drift / 16
+        )
+        address.place, address.time = np.array([mean_row(frames), scatter]), time
         names = [
             each
             for each, other in self._addresses.items()
@@ -106,7 +110,7 @@ class Ghosts:
         trust = max(len(names) - 4 * _GHOSTS, 0) / len(names)
         apart = same + np.minimum(2 * self._spread, trust * seen + (1 - trust) * 2 * self._spread)
         odds = np.nansum(_log_density(squares, same) - _log_density(squares, apart), axis=1)
-        fits = np.nanmean(np.minimum(squares / same, 25) + 0 * odds[:, None], axis=1) < 3
+        fits = mean_row(np.minimum(squares / same, 25).T) < 3
         alike = [
             names[n] for n in np.flatnonzero(fits & (odds > np.log(len(names)) + _BEYOND_CHANCE))
         ]

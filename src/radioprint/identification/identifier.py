@@ -221,7 +221,9 @@ class Identifier:
 
     def _track_states(self) -> list[dict[str, Any]]:
         ids = self._contents.model.ids if self._contents.model else ()
-        states = [each.state() | {"name": name} for name, each in self._tracks.items()]
+        states: list[dict[str, Any]] = [
+            each.state() | {"name": name} for name, each in self._tracks.items()
+        ]
         return [each | {"devices": [ids[n] for n in each["devices"]]} for each in states]
 
     def _restore_tracks(self, states: list[dict[str, Any]]) -> None:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter, OrderedDict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -21,10 +21,11 @@ from radioprint.gallery import (
 )
 from radioprint.identification.alert import Alert
 from radioprint.identification.identifier import Step
+from radioprint.identification.reference import shifted_back
 from radioprint.identification.strangers import FORGOTTEN_AFTER_S
 from radioprint.identification.verdicts import Verdicts
 from radioprint.packing import pack, unpack
-from radioprint.signals import CARRIER_OFFSET, Bursts, FrontEnd
+from radioprint.signals import Bursts, FrontEnd
 from radioprint.table import rows_by_text, text_column
 
 logger = logging.getLogger(__name__)
@@ -128,12 +129,9 @@ class Learner:
             raise ValueError(f"it is not a snapshot ({error})") from None
 
     def _steadied(self, bursts: Bursts, verdicts: Verdicts) -> Bursts:
-        """Without samples, and without the part of the carrier that a jump of the receiver added."""
-        features, names = bursts.features.copy(), [each.name for each in self._front_end.features]
-        if CARRIER_OFFSET in names:
-            scale = self._front_end.carrier_scale(bursts)
-            features[:, names.index(CARRIER_OFFSET)] -= np.nan_to_num(verdicts.jump_hz) / scale
-        light = replace(bursts, features=features).with_origin(samples=text_column(len(bursts)))
+        """Without samples, and without what jumps of the receiver added to the carrier."""
+        steady = shifted_back(bursts, self._front_end, np.nan_to_num(verdicts.jump_hz))
+        light = steady.with_origin(samples=text_column(len(bursts)))
         return light.with_origin(label=bursts.claimed, capture=text_column(len(bursts), "learned"))
 
     def _hear(self, bursts: Bursts, verdicts: Verdicts, rows: np.ndarray) -> None:

@@ -31,10 +31,10 @@ _DOUBTFUL = 2.0
 _FALSE_ALERTS, _NEEDLESS_WARNINGS = 0.002, 0.02
 _CLAIMS_REMEMBERED = 128
 _COMPANY_S = 600.0
-# Page's cumulative sum on the symbol clock, in standard deviations: a false alert in 10^7 bursts.
-_CLOCK_SLACK, _CLOCK_LIMIT, _CLOCK_STEP = 0.75, 10.0, 4.0
+# Page's cumulative sum on the symbol clock, in standard deviations: one false alert in millions.
+_CLOCK_SLACK, _CLOCK_LIMIT, _CLOCK_STEP = 0.5, 13.0, 4.0
 
-Key, Value = TypeVar("Key"), TypeVar("Value")
+Key = TypeVar("Key")
 
 
 class _Burst(NamedTuple):
@@ -152,7 +152,11 @@ class Monitor:
         for column in np.flatnonzero(scorer.priors.kind == scoring.CHECK):
             spreads = scorer.spreads(evidence)
             miss = evidence.vectors[:, column] - scorer.typical(subject).vectors[:, column]
-            clock = np.nan_to_num(miss / np.sqrt(2 * spreads.visit + spreads.noise)[:, column])
+            # What a day's drift explains is the same in every burst, so it must not add up.
+            beyond = np.maximum(np.abs(miss) - 3 * np.sqrt(spreads.visit[:, column]), 1e-9)
+            clock = np.nan_to_num(
+                np.sign(miss) * beyond / np.sqrt(spreads.noise[:, column] + 1e-12)
+            )
         columns = rows, seconds, verdicts.start, verdicts.claimed, claimed, subject, sender
         flags = verdicts.status == "named", rejected, refuted, doubtful, clock
         return map(_Burst, *(column.tolist() for column in (*columns, *flags)))
@@ -336,7 +340,7 @@ def _add(suspect: _Suspect, burst: _Burst, flat: np.ndarray, turn: int) -> None:
         suspect.count += 1
 
 
-def _recall(remembered: OrderedDict[Key, Value], key: Key, new: Value, most: int) -> Value:
+def _recall(remembered: OrderedDict[Key, _Suspect], key: Key, new: _Suspect, most: int) -> _Suspect:
     """What is remembered under `key`, else `new`; the least recently used is forgotten."""
     value = remembered.setdefault(key, new)
     remembered.move_to_end(key)

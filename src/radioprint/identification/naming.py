@@ -67,6 +67,4 @@ def decided(
 
 def steadied(verdicts: Verdicts, model: Model) -> Evidence:
     """The evidence as the enrollment's receiver would have given it."""
-    if not model.scorer.priors.has_carrier:
-        return verdicts.evidence
-    return verdicts.evidence.shifted(-np.nan_to_num(verdicts.receiver_hz))
+    return model.scorer.steadied(verdicts.evidence, np.nan_to_num(verdicts.receiver_hz))

@@ -9,8 +9,8 @@ import numpy as np
 
 from radioprint.errors import InputError
 from radioprint.gallery import Contents, Model
-from radioprint.scoring import NO_CLAIM, Shift, common_shift
-from radioprint.signals import CARRIER_OFFSET, SWAPPED_IQ, Bursts, Sample
+from radioprint.scoring import NO_CLAIM, Shift, common_shift, excused
+from radioprint.signals import CARRIER_OFFSET, CLOCK_MISMATCH, SWAPPED_IQ, Bursts, FrontEnd, Sample
 from radioprint.table import rows_by_text
 
 logger = logging.getLogger(__name__)
@@ -24,6 +24,19 @@ def reference_number(model: Model, name: str) -> int:
     if not model.scorer.priors.has_carrier:
         raise InputError("this gallery's signal measures no carrier offset; leave out --reference")
     return model.number(name, "--reference")
+
+
+def shifted_back(bursts: Bursts, front_end: FrontEnd, receiver_hz: np.ndarray) -> Bursts:
+    """The bursts without what a receiver added to their carrier offsets."""
+    features = bursts.features.copy()
+    for column, feature in enumerate(front_end.features):
+        if feature.name == CARRIER_OFFSET:
+            features[:, column] -= receiver_hz / front_end.carrier_scale(bursts)
+        if feature.name == CLOCK_MISMATCH:
+            features[:, column] = excused(
+                features[:, column], receiver_hz / front_end.hertz_per_ppm
+            )
+    return replace(bursts, features=features)
 
 
 class ReferenceShifts:
@@ -50,11 +63,8 @@ class ReferenceShifts:
 
     def cancelled(self, bursts: Bursts) -> Bursts:
         """The bursts as a receiver with the enrollment's clock would have heard them."""
-        front_end, features = self._contents.front_end, bursts.features.copy()
-        column = [each.name for each in front_end.features].index(CARRIER_OFFSET)
         shifts = np.array([self._hz.get(each, 0) for each in _day_and_receiver(bursts)])
-        features[:, column] -= shifts / front_end.carrier_scale(bursts)
-        return replace(bursts, features=features)
+        return shifted_back(bursts, self._contents.front_end, shifts)
 
     def _shift(self, bursts: Bursts | None, reference: int) -> Shift | None:
         model = self._contents.model

@@ -61,7 +61,7 @@ class Strangers:
     def twin(
         self, model: Model, victim: str | None, pooled: Evidence, time: float
     ) -> Stranger | None:
-        """A current stranger that is the same news: it has the same victim, or the same hardware."""
+        """A current stranger that is the same news, by its victim or by its hardware."""
         held = [self._impostors.get(victim)] if victim else self._by_hardware.values()
         known = [each for each in held if each and self.is_current(each, time)]
         if victim or not known:

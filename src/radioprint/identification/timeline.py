@@ -12,7 +12,7 @@ class Timeline:
     """Undated files lie before 1970, far apart, in the order in which they come."""
 
     def __init__(self) -> None:
-        self._file: str | None = None
+        self._file = ""
         self._files = 0
 
     def seconds(self, origin: Origin) -> np.ndarray:

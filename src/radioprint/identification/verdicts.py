@@ -36,7 +36,7 @@ class Verdict:
     entropy: float | None
     claimed: str | None
     spoofed: bool | None
-    """Whether the hardware contradicts `claimed`; None if it cannot say, or that is not enrolled."""
+    """Whether the hardware contradicts `claimed`; None if in doubt, or if that is not enrolled."""
     features: dict[str, Any] = field(default_factory=dict)
     skipped: str | None = None
     """Why the burst was unusable; it then has no scores."""

@@ -1,6 +1,23 @@
 """Arrays in, arrays out: the PLDA model, oscillator tracks, thresholds and grouping by sender."""
 
-from radioprint.scoring.deciding import (
+from radioprint.scoring.evidence import Evidence, Summary
+from radioprint.scoring.fitting import covariances, fit
+from radioprint.scoring.linkage import linked
+from radioprint.scoring.oscillators import Oscillators
+from radioprint.scoring.plda import Plda
+from radioprint.scoring.priors import (
+    CARRIER,
+    CARRIER_DEGREES,
+    CHECK,
+    FEATURE_DEGREES,
+    LEARNED,
+    MEASURED,
+    SELF_ASSESSED,
+    UNDATED_GAP_S,
+    Priors,
+    variance_given,
+)
+from radioprint.scoring.records import (
     BORNE_OUT,
     CONTRADICTED,
     FOREIGN,
@@ -11,24 +28,7 @@ from radioprint.scoring.deciding import (
     UNKNOWN,
     UNSURE,
 )
-from radioprint.scoring.evidence import Evidence, Summary
-from radioprint.scoring.fitting import covariances, fit
-from radioprint.scoring.linkage import linked
-from radioprint.scoring.oscillators import Oscillators
-from radioprint.scoring.plda import Plda
-from radioprint.scoring.priors import (
-    CARRIER,
-    CHECK,
-    ENROLLED_DEGREES,
-    FEATURE_DEGREES,
-    LEARNED,
-    MEASURED,
-    SELF_ASSESSED,
-    UNDATED_GAP_S,
-    Priors,
-    variance_given,
-)
-from radioprint.scoring.scorer import Decisions, Scorer
+from radioprint.scoring.scorer import Decisions, Scorer, excused
 from radioprint.scoring.senders import Senders
 from radioprint.scoring.shifts import Shift, common_shift
 from radioprint.scoring.thresholds import SCORES, Rule, Thresholds
@@ -38,9 +38,9 @@ from radioprint.scoring.votes import Ballot, Voters
 __all__ = [
     "BORNE_OUT",
     "CARRIER",
+    "CARRIER_DEGREES",
     "CHECK",
     "CONTRADICTED",
-    "ENROLLED_DEGREES",
     "FEATURE_DEGREES",
     "FOREIGN",
     "LEARNED",
@@ -70,6 +70,7 @@ __all__ = [
     "Voters",
     "common_shift",
     "covariances",
+    "excused",
     "fit",
     "linked",
     "variance_given",

@@ -53,6 +53,19 @@ class Evidence(Table):
             self.mode[pools[:, 0]],
         )
 
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Rows from before a gallery had experts lack the learned features."""
+        width = max(part.vectors.shape[1] for part in parts)
+        return super().join([part._widened(width) for part in parts])
+
+    def _widened(self, width: int) -> Self:
+        if missing := width - self.vectors.shape[1]:
+            return replace(
+                self, vectors=np.pad(self.vectors, [(0, 0), (0, missing)], constant_values=np.nan)
+            )
+        return self
+
     @property
     def carrier_noise(self) -> np.ndarray:
         """Proportional to the variance of one burst's column 0: as it states, else `noise`."""

@@ -9,11 +9,11 @@ import numpy as np
 
 from radioprint.moments import gaussian_rows
 from radioprint.scoring import priors as prior
-from radioprint.scoring.deciding import NAMED
 from radioprint.scoring.evidence import Evidence, Summary
 from radioprint.scoring.oscillators import Oscillators
 from radioprint.scoring.plda import Plda, visits_of
 from radioprint.scoring.priors import Priors
+from radioprint.scoring.records import NAMED
 from radioprint.scoring.scorer import Decisions, Scorer
 from radioprint.scoring.thresholds import LEVELS, POOLS, Rule, Thresholds
 from radioprint.scoring.votes import VIRTUAL_DEVICES, Ballot, Voters
@@ -120,7 +120,7 @@ class _Trials:
         step = np.where(real[:, None] & np.isfinite(step), step, drawn * np.sqrt(1 + 1 / counts))
         deviation = bursts.vectors - own_mean[sender]
         if scorer.priors.has_carrier:
-            own, degrees = scorer.oscillators, prior.ENROLLED_DEGREES
+            own, degrees = scorer.oscillators, prior.CARRIER_DEGREES
             tails = rng.standard_t(degrees, _TRIALS) * np.sqrt(1 - 2 / degrees)
             step[:, 0] = np.sqrt(own.spread[sender]) * tails
             noise = own.steady_noise[sender] + own.noise_slope[sender] * bursts.carrier_noise

@@ -1,83 +1,82 @@
 """The Kalman filter of one oscillator's wander.
 
-A track is one row of numbers. It holds its mean, and how far its covariance lies below the
-enrolled one. Both decay to zero, so a track that is new or long silent says just what the
-enrollment does.
+A track holds its mean, and how far its covariance lies below the enrolled one. Both decay to zero,
+so a track that is new or long silent says just what the enrollment does.
 """
 
 import numpy as np
 
 from radioprint.dsp.compiled import compiled
-from radioprint.scoring.priors import TIME_SCALES_S
+from radioprint.scoring.priors import TIME_SCALES_S, WARM_UP, WEATHER
+from radioprint.scoring.records import STATES, Record
 
-STATES = 6
-"""Ageing, walk, warm-up, weather, and the trends of the last two times their time scales."""
-WEATHER_TREND = 5
-GAINED = STATES
-TIME, HITS, SPACING_S, NOISE_GAIN, MET, ANCHOR = range(STATES + STATES**2, STATES + STATES**2 + 6)
-"""When it was last heard, how often, at what usual interval, the log of its noise's scale,
-whether it has met another track, and what is left of the level at which it began."""
-SIZE = ANCHOR + 1
+NEVER_S = 1e12
 
 
 def under(tracks: np.ndarray, wander: np.ndarray, new_wander: np.ndarray) -> np.ndarray:
     """Tracks with the same means under other variances of wander, which a new enrollment gives."""
-    scale = np.sqrt(new_wander / wander)[..., [0, 1, 2, 3, 2, 3]]
+    scale = np.sqrt(new_wander / wander)[..., [0, 1, 2, 3, WARM_UP, WEATHER]]
     moved = tracks.copy()
-    factors = scale[..., None] * scale[..., None, :]
-    moved[..., GAINED:TIME] *= factors.reshape(*scale.shape[:-1], STATES**2)
+    moved["gained"] *= scale[..., None] * scale[..., None, :]
     return moved
 
 
 @compiled
-def predict(track: np.ndarray, wander: np.ndarray, lag_s: float) -> tuple[float, float]:
+def predict(track: Record, wander: np.ndarray, lag_s: float) -> tuple[float, float]:
     """The mean and variance of the wander so long after the track's last burst."""
     mean, variance = 0.0, wander[0] + wander[1] + wander[2] + wander[3]
-    if track[HITS] == 0:
+    if track.hits == 0 or lag_s >= NEVER_S:
         return mean, variance
-    warm, weather = lag_s / TIME_SCALES_S[2], lag_s / TIME_SCALES_S[3]
-    warm_left, weather_left = np.exp(-min(warm, 50.0)), np.exp(-min(weather, 50.0))
+    warm, warm_left = _decay(WARM_UP, lag_s)
+    weather, weather_left = _decay(WEATHER, lag_s)
     reach = (
-        np.exp(-min(lag_s / TIME_SCALES_S[0], 50.0)),
-        np.exp(-min(lag_s / TIME_SCALES_S[1], 50.0)),
+        _decay(0, lag_s)[1],
+        _decay(1, lag_s)[1],
         (1 + warm) * warm_left,
         (1 + weather) * weather_left,
         warm * warm_left,
         weather * weather_left,
     )
+    means, gained = track.mean, track.gained
     for a in range(STATES):
-        mean += reach[a] * track[a]
+        mean += reach[a] * means[a]
         for b in range(STATES):
-            variance -= reach[a] * reach[b] * track[GAINED + a * STATES + b]
+            variance -= reach[a] * reach[b] * gained[a, b]
     return mean, max(variance, 0.0)
 
 
 @compiled
-def update(
-    track: np.ndarray, wander: np.ndarray, lag_s: float, innovation: float, variance: float
-) -> None:
-    """Move on by `lag_s`, and take in a burst that lay `innovation` off with that variance."""
+def update(track: Record, wander: np.ndarray, lag_s: float, miss: float, variance: float) -> None:
+    """Move on by `lag_s`, and take in a burst that lay `miss` off with that variance."""
+    means, gained = track.mean, track.gained
     for process in range(4):
-        scaled = min(lag_s / TIME_SCALES_S[process], 50.0)
-        left, trend = np.exp(-scaled), process + 2 if process >= 2 else -1
-        _advance(track, process, trend, 1, left, scaled)
-        for other in range(STATES):
-            _advance(track[GAINED + other * STATES :], process, trend, 1, left, scaled)
-        for other in range(STATES):
-            _advance(track[GAINED + other :], process, trend, STATES, left, scaled)
-    gain = np.zeros(STATES)
-    gain[:4] = wander
+        scaled, left = _decay(process, lag_s)
+        _advance(means, process, scaled, left)
+        for state in range(STATES):
+            _advance(gained[state], process, scaled, left)
+        for state in range(STATES):
+            _advance(gained[:, state], process, scaled, left)
+    # Huber's weight, so that one odd burst moves a track little.
+    variance *= max(abs(miss) / np.sqrt(variance) / 2, 1.0)
+    gain = np.empty(STATES)
     for a in range(STATES):
-        for b in range(4):
-            gain[a] -= track[GAINED + a * STATES + b]
+        gain[a] = (
+            (wander[a] if a < 4 else 0.0)
+            - gained[a, 0]
+            - gained[a, 1]
+            - gained[a, 2]
+            - gained[a, 3]
+        )
     for a in range(STATES):
-        track[a] += gain[a] * innovation / variance
+        means[a] += gain[a] * miss / variance
         for b in range(STATES):
-            track[GAINED + a * STATES + b] += gain[a] * gain[b] / variance
-    track[ANCHOR] *= np.exp(-min(lag_s / TIME_SCALES_S[3], 50.0))
-    if track[HITS] == 0:
-        track[ANCHOR] = track[:4].sum()
-    track[HITS] += 1
+            gained[a, b] += gain[a] * gain[b] / variance
+    if track.hits:
+        track.anchor *= _decay(WEATHER, lag_s)[1]
+        track.spacing_s += (min(lag_s, 86400.0) - track.spacing_s) / min(track.hits, 16.0)
+    else:
+        track.anchor = means[0] + means[1] + means[2] + means[3]
+    track.hits += 1
 
 
 @compiled
@@ -85,18 +84,22 @@ def step_variance(wander: np.ndarray, lag_s: float) -> float:
     """Of the change of the wander over so long."""
     variance = 0.0
     for process in range(4):
-        scaled = min(lag_s / TIME_SCALES_S[process], 50.0)
-        variance += 2 * wander[process] * (1 - (1 + scaled * (process >= 2)) * np.exp(-scaled))
+        scaled, left = _decay(process, lag_s)
+        variance += 2 * wander[process] * (1 - (1 + scaled * (process >= WARM_UP)) * left)
     return variance
 
 
 @compiled
-def _advance(
-    values: np.ndarray, level: int, trend: int, stride: int, left: float, scaled: float
-) -> None:
-    if trend < 0:
-        values[level * stride] *= left
+def _decay(process: int, lag_s: float) -> tuple[float, float]:
+    scaled = min(lag_s / TIME_SCALES_S[process], 50.0)
+    return scaled, np.exp(-scaled)
+
+
+@compiled
+def _advance(values: np.ndarray, process: int, scaled: float, left: float) -> None:
+    if process < WARM_UP:
+        values[process] *= left
         return
-    a, b = values[level * stride], values[trend * stride]
-    values[level * stride] = left * (a + scaled * (a + b))
-    values[trend * stride] = left * (b - scaled * (a + b))
+    level, trend = values[process], values[process + 2]
+    values[process] = left * (level + scaled * (level + trend))
+    values[process + 2] = left * (trend - scaled * (level + trend))

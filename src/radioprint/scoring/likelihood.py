@@ -23,7 +23,10 @@ class Comparison:
     """(2, rows, devices): the log of how much likelier the measured features, and the learned
     ones, are from that device than from a random radio."""
     misfit: np.ndarray
-    """(rows, devices): squared deviations, each weighted by how much its axis tells."""
+    """(2, rows, devices): squared deviations, each weighted by how much its axis tells; and that
+    of the symbol clock."""
+    clock_error: np.ndarray
+    """The standard deviation of the latter, in ppm."""
     moments: np.ndarray
     """(rows, 2): the sums of those weights and of their squares."""
 
@@ -56,8 +59,8 @@ def compare(
 ) -> Comparison:
     """`trust` weighs the measured and the learned features in the misfit."""
     ratios = np.zeros((2, len(evidence), devices), np.float32)
-    misfit, moments = np.zeros(ratios.shape[1:], np.float32), np.zeros((len(evidence), 2))
-    absent = np.full(misfit.shape, mixed)
+    misfit, moments = np.zeros_like(ratios), np.zeros((len(evidence), 2))
+    absent, clock_error = np.full(misfit.shape[1:], mixed), np.ones(len(evidence))
     for rows, plda, space in spaces(modes, evidence):
         absent[rows] = mixed & ~plda.present
         points, noise = space.place(evidence[rows])
@@ -67,16 +70,22 @@ def compare(
         weights = np.where(part == 2, 1.0, (telling * np.minimum(trust, 1)[part % 2]) ** 2)
         weights = np.isfinite(points) * np.maximum(weights, 1e-6)
         moments[rows] = np.column_stack([weights.sum(axis=1), (weights**2).sum(axis=1)])
-        single = (
-            np.ascontiguousarray(each, np.float32)
-            for each in (
-                *(np.nan_to_num(points).clip(-1e6, 1e6), noise.clip(0, 1e12), weights),
-                *(space.centres.T, space.widths.T, space.between + space.visit),
+        for axis in np.flatnonzero(part == 2):
+            clock_error[rows] = (
+                np.sqrt(noise[:, axis] + space.visit[axis]) / space.axes[:, axis].sum()
             )
+        placed = _single(np.nan_to_num(points).clip(-1e6, 1e6)), _single(noise.clip(0, 1e12))
+        enrolled = _single(space.centres.T), _single(space.widths.T)
+        population = _single(space.between + space.visit)
+        _compare(
+            rows, part, mixed, *placed, _single(weights), *enrolled, population, ratios, misfit
         )
-        _compare(rows, part, mixed, *single, ratios, misfit)
-    ratios[0][absent], misfit[absent] = IMPOSSIBLE, -IMPOSSIBLE
-    return Comparison(ratios, misfit, moments)
+    ratios[0][absent], misfit[0][absent] = IMPOSSIBLE, -IMPOSSIBLE
+    return Comparison(ratios, misfit, clock_error, moments)
+
+
+def _single(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float32)
 
 
 @compiled
@@ -98,16 +107,15 @@ def _compare(
     Where models are `mixed`, the random radio is another of the device's own model.
     """
     devices, degrees = centres.shape[1], np.float32(FEATURE_DEGREES)
-    tails, scales = np.empty((3, devices)), np.empty((3, devices))
     for index, row in enumerate(rows):
-        tails[:], scales[:] = 1.0, 1.0
+        tails, scales = np.ones((3, devices)), np.ones((3, devices))
         used = [False, False, False]
         for axis in range(len(part)):
             weight, point, error = weights[index, axis], points[index, axis], noise[index, axis]
             if weight == 0:
                 continue
             used[part[axis]] = True
-            tail, scale, fit = tails[part[axis]], scales[part[axis]], misfit[row]
+            tail, scale, fit = tails[part[axis]], scales[part[axis]], misfit[part[axis] // 2, row]
             centre, width = centres[axis], widths[axis]
             anyone = np.float32(1) / (population[axis] + error)
             their_tail = np.float32(1) / (degrees + point * point * anyone)

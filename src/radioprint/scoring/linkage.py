@@ -33,7 +33,7 @@ def linked(evidence: Evidence, seconds: np.ndarray, priors: Priors, *, apart: bo
         steps = np.sort(steps, axis=0)  # NaN goes last
         held = np.isfinite(steps).sum(axis=0)
         typical = np.nan_to_num(steps[held // 2, np.arange(len(used))]) if len(steps) else 0 * drift
-        scatter = (1.48 * typical) ** 2 * (1 + 12 / (held + 1))
+        scatter = (1.48 * typical) ** 2 * (1 + 20 / (held + 1))
         # Between bursts that are minutes apart, scatter is mostly wander, and it goes on.
         growth = drift / VISIT_S + (spacing_s > 60) * 4 * scatter / spacing_s
         variance = np.isfinite(values) * (known + relative * scatter)

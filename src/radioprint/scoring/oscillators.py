@@ -46,7 +46,7 @@ class Oscillators:
 
     @classmethod
     def fit(cls, devices: Sequence[Sequence[Summary]], priors: Priors) -> Self:
-        """Estimate everything from each device's summaries, leaning on priors where they are few."""
+        """Estimate everything from the summaries, leaning on priors where they are few."""
         count = len(devices)
         if not priors.has_carrier or not any(len(each.series) for own in devices for each in own):
             zeros, ones = np.zeros(count), np.ones(count)
@@ -95,7 +95,7 @@ class Oscillators:
     def log_ratios(self, carrier: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """(bursts, devices): roughly what the carrier adds to a score at an unknown time."""
         variance = self.spread + self.steady_noise + self.noise_slope * noise[:, None]
-        degrees = prior.ENROLLED_DEGREES
+        degrees = prior.CARRIER_DEGREES
         tail = np.log1p((carrier[:, None] - self.offset) ** 2 / variance / (degrees - 2))
         return np.nan_to_num(np.log1p(self.between / variance) - (degrees + 1) * tail) / 2
 
@@ -199,18 +199,24 @@ class _Stretches:
                 noise[a], weight[a] = (1 - w) ** 2 * noise[a] + w**2 * noise[b], weight[b] / w
                 w = w[:, None]
                 share[a] = (1 - w) ** 2 * share[a] + w**2 * share[b] + 2 * w * (1 - w) * both
-                device, time, value, noise, weight, share = (
-                    np.delete(each, b, axis=0)
-                    for each in (device, time, value, noise, weight, share)
-                )
-        whole = np.full(count, np.nan), np.zeros(count), np.ones((count, 4))
-        whole[0][device], whole[1][device], whole[2][device] = value, noise, share
+                kept = np.delete(np.arange(len(time)), b)
+                device, time, value = device[kept], time[kept], value[kept]
+                noise, weight, share = noise[kept], weight[kept], share[kept]
+        mean, error, left = np.full(count, np.nan), np.zeros(count), np.ones((count, 4))
+        mean[device], error[device], left[device] = value, noise, share
         intervals = np.flatnonzero(sums[..., 0].any(axis=0))
         sums = sums[:, intervals]
         means = sums / np.maximum(sums[..., :1], 1)
         degrees = np.minimum(sums[..., 0], _MOST_DEGREES)
         return cls(
-            *whole, 2.0**intervals, degrees, means[..., 1], means[..., 2] + 1e-12, means[..., 3:]
+            mean,
+            error,
+            left,
+            2.0**intervals,
+            degrees,
+            means[..., 1],
+            means[..., 2] + 1e-12,
+            means[..., 3:],
         )
 
     def fitted(self, priors: np.ndarray, together: np.ndarray | None = None) -> np.ndarray:

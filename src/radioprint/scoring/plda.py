@@ -124,7 +124,7 @@ class Plda:
     @cached_property
     def joint(self) -> np.ndarray:
         """A mask of the columns whose absence changes the axes."""
-        return self.basis[:, np.isin(self.kind, (MEASURED, LEARNED))].any(axis=1)
+        return np.abs(self.basis) @ np.isin(self.kind, (MEASURED, LEARNED)) > 0
 
     def space(self, missing: np.ndarray) -> Space:
         """The axes for bursts that lack the `joint` columns in this mask."""
@@ -173,7 +173,10 @@ class Plda:
             self.centre,
             self.basis @ axes,
             np.append(kind, self.kind[single]),
-            *variances,
+            between=variances[0],
+            visit=variances[1],
+            steady_noise=variances[2],
+            noise_slope=variances[3],
             centres=np.nan_to_num(self._means) @ axes * pull,
             widths=np.where(own_visit > 0, own_visit, variances[1]) + doubt,
         )

@@ -34,7 +34,7 @@ WEIGHTS = np.array([1.0, 0.3, 0.1])
 """Of measured features, learned ones and votes, beside the carrier's 1, until visits earn more."""
 
 # Student's t forgives one feature that has jumped. An oscillator's days have the heaviest tails.
-FEATURE_DEGREES, ENROLLED_DEGREES, TRACKED_DEGREES = 12.0, 8.0, 8.0
+FEATURE_DEGREES, CARRIER_DEGREES = 12.0, 8.0
 
 VISIT_S = 3600.0
 """Captures within this time are one visit: they say nothing about another day."""

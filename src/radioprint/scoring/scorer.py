@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from radioprint.scoring import deciding, kalman, likelihood
-from radioprint.scoring.deciding import CONTRADICTED, NAMED, NO_CLAIM, UNKNOWN, Fleet, Results, Rows
+from radioprint.scoring import deciding, likelihood, records
 from radioprint.scoring.evidence import Evidence
 from radioprint.scoring.oscillators import Oscillators
 from radioprint.scoring.plda import Plda
-from radioprint.scoring.priors import AGEING_PPM_A_MONTH, TIME_SCALES_S, Priors
+from radioprint.scoring.priors import AGEING_PPM_A_MONTH, CHECK, TIME_SCALES_S, Priors
+from radioprint.scoring.records import BORNE_OUT, CONTRADICTED, NAMED, NO_CLAIM, UNKNOWN
 from radioprint.scoring.thresholds import Rule, Thresholds, misfits_of, surprise_of
 from radioprint.scoring.votes import Ballot, Voters
 from radioprint.table import Table
@@ -21,7 +22,7 @@ _CELLS_PER_STEP = 1 << 18
 
 @dataclass(frozen=True, eq=False)
 class Decisions(Table):
-    """One row for each row of evidence; see `deciding.Results`. Devices are numbers."""
+    """One row for each row of evidence; see `records.DECISION`. Devices are numbers."""
 
     nearest: np.ndarray
     status: np.ndarray
@@ -40,6 +41,39 @@ class Decisions(Table):
     entropy: np.ndarray
     device: np.ndarray
     """Whom a named burst is taken for, else -1."""
+
+
+class State(NamedTuple):
+    """The tracks of the devices and of one receiver, and what else is kept of that."""
+
+    tracks: np.ndarray
+    shared: np.ndarray
+    receiver: np.ndarray
+
+    @classmethod
+    def blank(cls, devices: int) -> Self:
+        """Before any burst."""
+        tracks = np.zeros((devices, records.BLANK + 1), records.TRACK)
+        return cls(tracks, np.zeros(1, records.TRACK), np.zeros(1, records.RECEIVER))
+
+
+class Batch(NamedTuple):
+    """The arrays that `deciding.decide` takes for some bursts."""
+
+    bursts: np.ndarray
+    scores: np.ndarray
+    misfits: np.ndarray
+    out: np.ndarray
+
+
+def excused(mismatch_ppm: np.ndarray, receiver_ppm: np.ndarray) -> np.ndarray:
+    """A symbol clock's disagreement with its carrier, less what the receiver may have caused.
+
+    A receiver's crystal moves both alike, but an error of its tuning moves the carrier alone.
+    """
+    return mismatch_ppm - np.clip(
+        mismatch_ppm, np.minimum(-receiver_ppm, 0), np.maximum(-receiver_ppm, 0)
+    )
 
 
 @dataclass(frozen=True)
@@ -72,20 +106,20 @@ class Scorer:
         self, evidence: Evidence, claimed: np.ndarray | None = None, rule: Rule | None = None
     ) -> Decisions:
         """Decide on each row by the enrollment alone, as at an unknown time."""
-        tracks, receiver = np.zeros((len(self), 4, kalman.SIZE)), np.zeros(kalman.SIZE)
+        state = State.blank(len(self))
 
-        def run(rows: Rows, out: Results, _step: slice) -> None:
+        def run(batch: Batch, _step: slice) -> None:
             first = 0
-            while first < len(rows.carrier):
-                notes = np.zeros(deciding.NOTES)
-                first = deciding.decide(self.fleet, rows, out, tracks, receiver, notes, first, 1e9)
+            while first < len(batch.bursts):
+                state.receiver["claims_missed"] = 0
+                first = self.run(state, batch, first, 1e18)
 
         claimed = np.full(len(evidence), NO_CLAIM) if claimed is None else claimed
         return self.decide_with(run, evidence, claimed, np.full(len(evidence), np.nan), rule)
 
     def decide_with(
         self,
-        run: Callable[[Rows, Results, slice], None],
+        run: Callable[[Batch, slice], None],
         evidence: Evidence,
         claimed: np.ndarray,
         time: np.ndarray,
@@ -113,7 +147,7 @@ class Scorer:
         typical, own = self.typical(devices), self.oscillators
         compared = self.weighed(typical)
         # Even one radio enrolled twice lies apart from itself, by the doubt in both places.
-        squares = np.maximum(compared.misfit - compared.moments[:, :1] / 2, 0)
+        squares = np.maximum(compared.misfit[0] - compared.moments[:, :1] / 2, 0)
         variance = own.spread + own.steady_noise + own.noise_slope * own.usual_noise
         squares += np.nan_to_num((self.carrier(typical)[:, None] - own.offset) ** 2 / variance)
         squares[compared.ratios[0] == likelihood.IMPOSSIBLE] = np.inf
@@ -122,24 +156,12 @@ class Scorer:
 
     def check_sizes(self, devices: int) -> None:
         """Raise `ValueError` unless every array has a row a device: compiled loops trust that."""
-        own = self.oscillators
-        rows = (
-            own.offset,
-            own.steady_noise,
-            own.noise_slope,
-            own.least_step_s,
-            own.enrolled_at,
-            own.usual_noise,
-        )
-        sound = (
-            devices > 0
-            and all(each.shape == (devices,) for each in (*rows, self.let_in))
-            and (own.wander.shape, own.receiver_wander.shape) == ((devices, 4), (4,))
-            and all(
-                len(each.vectors) == len(each.errors) == devices for each in self.modes.values()
-            )
-        )
-        if not sound:
+        sizes = {
+            len(self),
+            len(self._records[1]),
+            *(len(each.vectors) for each in self.modes.values()),
+        }
+        if not devices or sizes | {len(each.errors) for each in self.modes.values()} != {devices}:
             raise ValueError("the model's arrays differ in size")
 
     def votes(self, evidence: Evidence) -> tuple[np.ndarray, ...]:
@@ -157,6 +179,17 @@ class Scorer:
         if not self.priors.has_carrier:
             return np.full(len(evidence), np.nan)
         return evidence.vectors[:, 0] - self.oscillators.bias(evidence.mode, receiver)
+
+    def steadied(self, evidence: Evidence, receiver_hz: np.ndarray) -> Evidence:
+        """The evidence without what the receiver added to its carrier."""
+        if not self.priors.has_carrier:
+            return evidence
+        evidence = evidence.shifted(-receiver_hz)
+        for column in np.flatnonzero(self.priors.kind == CHECK):
+            evidence.vectors[:, column] = excused(
+                evidence.vectors[:, column], receiver_hz / self.priors.hertz_per_ppm
+            )
+        return evidence
 
     def spreads(self, evidence: Evidence) -> Spreads:
         """What is usual of each column on its own."""
@@ -190,17 +223,21 @@ class Scorer:
             vectors[:, 0] = self.oscillators.offset[devices] + self.oscillators.bias(modes, None)
         return Evidence(vectors, stated, noise, np.ones(len(devices), int), modes)
 
+    def run(self, state: State, batch: Batch, first: int, patience: float) -> int:
+        """See `deciding.decide`."""
+        fleet, devices = self._records
+        known = fleet[0], devices, state.tracks, state.shared[0], state.receiver[0]
+        return deciding.decide(*known, *batch, first, patience)
+
     @cached_property
-    def fleet(self) -> Fleet:
-        """The constants of `deciding.decide`."""
-        own = self.oscillators
-        arrays = own.offset, own.wander, own.steady_noise, own.noise_slope, own.least_step_s
+    def _records(self) -> tuple[np.ndarray, np.ndarray]:
+        own, devices = self.oscillators, np.zeros(len(self), records.DEVICE)
+        for name in records.DEVICE.names or ():
+            devices[name] = own.wander.sum(axis=1) if name == "spread" else getattr(own, name)
         ageing = (AGEING_PPM_A_MONTH * self.priors.hertz_per_ppm) ** 2 / TIME_SCALES_S[0]
-        return Fleet(
-            *(np.array(each, float) for each in (*arrays, own.enrolled_at, own.receiver_wander)),
-            *(float(own.centre), float(own.between), self.priors.mixed_models, float(ageing)),
-            float(self.thresholds.least_odds),
-        )
+        mixed, least_odds = self.priors.mixed_models, self.thresholds.least_odds
+        fleet = own.receiver_wander, own.centre, own.between, mixed, ageing, least_odds
+        return np.array([fleet], records.FLEET), devices
 
     @cached_property
     def _usual_carrier(self) -> np.ndarray:
@@ -212,7 +249,7 @@ class Scorer:
 
     def _step(
         self,
-        run: Callable[[Rows, Results, slice], None],
+        run: Callable[[Batch, slice], None],
         evidence: Evidence,
         claimed: np.ndarray,
         time: np.ndarray,
@@ -226,29 +263,27 @@ class Scorer:
         scores = weights[0] * compared.ratios[0] + weights[1] * compared.ratios[1]
         scores += weights[2] * shares
         moments = compared.moments + measured[:, None]
-        rows = Rows(
-            scores,
-            compared.misfit,
-            misfits_of(thresholds.surprises(rule, evidence.bursts), moments),
-            thresholds.least_scores(rule, evidence.bursts),
-            *(
-                np.nan_to_num(each.astype(float))
-                for each in (carrier, evidence.carrier_noise, time)
-            ),
-            *(evidence.bursts.astype(float), measured, np.isfinite(time), claimed.astype(np.int64)),
-        )
-        out = Results(*np.zeros((3, count), np.int64), *np.zeros((9, count)))
-        run(rows, out, step)
-        found = out._asdict() | {"agreement": agreement, "entropy": entropy}
+        bursts, out = np.zeros(count, records.BURST), np.zeros(count, records.DECISION)
+        bursts["claimed"], bursts["bursts"] = claimed, evidence.bursts
+        bursts["carrier"], bursts["measured"] = np.nan_to_num(carrier), measured
+        bursts["time"], bursts["timed"] = np.nan_to_num(time), np.isfinite(time)
+        bursts["noise"] = evidence.carrier_noise
+        bursts["clock_error_hz"] = compared.clock_error * self.priors.hertz_per_ppm
+        bursts["limits"] = misfits_of(thresholds.surprises(rule, evidence.bursts), moments)
+        least = thresholds.least_scores(rule, evidence.bursts).T
+        bursts["least_score"], bursts["strong_score"], bursts["least_lead"] = least
+        run(Batch(bursts, scores, compared.misfit, out), step)
+        found = {name: out[name] for name in records.DECISION.names or ()}
+        found |= {"agreement": agreement, "entropy": entropy}
         found["surprise"] = surprise_of(found.pop("misfit"), moments)
         found["expected"] += np.where(measured, evidence.vectors[:, 0] - carrier, np.nan)
-        sender = np.where(out.claim == deciding.BORNE_OUT, claimed, out.nearest)
-        decisions = Decisions(**found, device=np.where(out.status == NAMED, sender, -1))
+        sender = np.where(out["claim"] == BORNE_OUT, claimed, out["nearest"])
+        decisions = Decisions(**found, device=np.where(out["status"] == NAMED, sender, -1))
         if rule.score == "fused":
             return decisions
         score = agreement.astype(float) if rule.score == "agreement" else 0.0 - entropy
         threshold = thresholds.least_vote(rule, evidence.bursts)
-        named = (score >= threshold - 1e-9) & ~((out.claim == CONTRADICTED) & (voted == claimed))
+        named = (score >= threshold - 1e-9) & ~((out["claim"] == CONTRADICTED) & (voted == claimed))
         return replace(
             decisions,
             nearest=voted,

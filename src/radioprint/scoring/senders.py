@@ -35,13 +35,14 @@ class Senders:
         if scorer.priors.has_carrier:
             values[:, 0] = scorer.carrier(evidence)
         noise = np.isfinite(values) * (spreads.noise + spreads.visit / 400)
-        columns = np.nan_to_num(values), noise, spreads.visit, spreads.between, spreads.centre
-        if scorer.priors.mixed_models:  # a random radio is one of the sender's own model
-            columns = *columns[:-1], columns[0]
+        values = np.nan_to_num(values)
+        # Among radios of many models, a random one is of the sender's own.
+        centre = values if scorer.priors.mixed_models else spreads.centre
+        columns = np.array([values, noise, spreads.visit, spreads.between, centre])
         return _assign(
             self._notes,
             self._places,
-            *(np.ascontiguousarray(each[:, used]) for each in columns),
+            np.ascontiguousarray(columns[..., used]),
             np.column_stack([keys, time]),
             float(np.median(scorer.oscillators.least_step_s)),
             self._reluctance,
@@ -52,15 +53,12 @@ class Senders:
 def _assign(
     notes: np.ndarray,
     places: np.ndarray,
-    values: np.ndarray,
-    noise: np.ndarray,
-    visit: np.ndarray,
-    between: np.ndarray,
-    centre: np.ndarray,
+    columns: np.ndarray,
     keys_and_times: np.ndarray,
     least_step_s: float,
     reluctance: float,
 ) -> np.ndarray:
+    values, noise, visit, between, centre = columns
     serials, degrees = np.empty(len(values), np.int64), FEATURE_DEGREES
     turn, serial = notes[:, _TURN].max(), notes[:, _SERIAL].max()
     for row in range(len(values)):
@@ -91,8 +89,9 @@ def _assign(
                 best, best_odds, best_moved = sender, odds, moved
         if best < 0:
             best, serial = spare, serial + 1
-            places[best], notes[best] = 0.0, 0.0
-            notes[best, _KEY], notes[best, _SERIAL] = key, serial
+            notes[best, _KEY], notes[best, _SERIAL], notes[best, _COUNT] = key, serial, 0
+            for axis in range(values.shape[1]):
+                places[best, 0, axis] = places[best, 1, axis] = 0.0
         for axis in range(values.shape[1]):
             doubt, error = places[best, 1, axis], noise[row, axis]
             if error > 0:

@@ -97,7 +97,7 @@ class _Matches:
         return cls(devices, carrier[:, None] - own.offset[devices], variance, likeness, peak)
 
     def best(self, vouched: np.ndarray) -> tuple[Shift, float, float]:
-        """The likeliest shift, or the likeliest that a `vouched` match implies; its support; and its
+        """The likeliest shift (of those that `vouched` matches imply, if any), its support, and its
         lead over any shift that gives the senders other names."""
         guesses = self.implied.flat[np.argsort(-self.peak, axis=None)[:_GUESSES]]
         guesses = self.implied[vouched] if vouched.any() else guesses

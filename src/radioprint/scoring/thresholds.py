@@ -50,14 +50,14 @@ class Thresholds:
         return _by_pool(self.surprise @ [1, -NormalDist().inv_cdf(rate)], bursts)
 
     def surprises(self, rule: Rule, bursts: np.ndarray) -> np.ndarray:
-        """(rows, 4): `Rows.limits` as standard normal deviates."""
+        """(rows, 4): the `limits` of `records.BURST`, as standard normal deviates."""
         usual = _SHARE_OF_FALSE_REJECTS * rule.false_reject
         rare = usual / _RARE if rule.false_reject < 0.5 else usual
         rates = rare if rule.false_accept else usual, rare, _DOUBTED_CLAIMS, _REFUTED_CLAIMS
         return np.column_stack([self.surprise_at(rate, bursts) for rate in rates])
 
     def least_scores(self, rule: Rule, bursts: np.ndarray) -> np.ndarray:
-        """`Rows.least`."""
+        """(rows, 3): the least score that names, one that few strangers reach, the least lead."""
         strong = _by_pool(_at(self.strangers[0], _FEW_STRANGERS), bursts)
         least = np.full(len(bursts), _LEAST_SCORE)
         if rule.false_accept:

@@ -6,25 +6,16 @@ from typing import Any
 import numpy as np
 
 from radioprint.scoring import deciding, kalman
-from radioprint.scoring.deciding import (
-    BASE_HZ,
-    CLAIMS_MISSED,
-    CONTRADICTED,
-    FOREIGN,
-    MISSES,
-    UNSURE,
-    Results,
-    Rows,
-)
 from radioprint.scoring.evidence import Evidence
-from radioprint.scoring.scorer import Decisions, Scorer
+from radioprint.scoring.records import CONTRADICTED, FOREIGN, RECEIVER, TRACK, UNSURE
+from radioprint.scoring.scorer import Batch, Decisions, Scorer, State
 from radioprint.scoring.shifts import Shift, common_shift
 from radioprint.scoring.thresholds import Rule
 from radioprint.table import Table
 
 _WINDOWS = (24, 192)
 """How many of the latest bursts are searched for a jump of the receiver."""
-_LEAST_PATIENCE, _MOST_PATIENCE = 8, 256
+_LEAST_PATIENCE, _MOST_PATIENCE = 8.0, 256.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +35,7 @@ class Tracks:
         self._mirror_hz: float | None = None
         self._has_told_mirror = False
         self._scorer, self._name = scorer, receiver
-        self._devices = np.zeros((len(scorer), 4, kalman.SIZE))
-        self._receiver, self._notes = np.zeros(kalman.SIZE), np.zeros(deciding.NOTES)
+        self._state = State.blank(len(scorer))
         self._patience = _LEAST_PATIENCE
         self._recent: list[_Recent] = []
 
@@ -64,19 +54,18 @@ class Tracks:
             bias -= scorer.oscillators.bias(np.array([None]), None)
             evidence = evidence.shifted(-bias)
 
-        def run(rows: Rows, out: Results, step: slice) -> None:
-            first, state = 0, (self._devices, self._receiver, self._notes)
-            carrier = np.where(rows.measured & (rows.claimed != FOREIGN), rows.carrier, np.nan)
+        def run(batch: Batch, step: slice) -> None:
+            first, bursts, out = 0, batch.bursts, batch.out
+            telling = (bursts["measured"] > 0) & (bursts["claimed"] != FOREIGN)
+            carrier = np.where(telling, bursts["carrier"], np.nan)
             while first < len(carrier):
-                stop = deciding.decide(
-                    scorer.fleet, rows, out, *state, first, float(self._patience)
-                )
-                self._excuse_mirrored(rows, out, slice(first, stop))
+                stop = scorer.run(self._state, batch, first, self._patience)
+                self._excuse_mirrored(bursts[first:stop], out[first:stop])
                 done = slice(max(first, stop - _WINDOWS[-1]), stop)
-                left = carrier[done] - out.receiver[done]
-                self._remember(_Recent(left, rows.claimed[done], evidence[step][done]))
-                if deciding.is_restless(self._notes, float(self._patience)):
-                    self._look_for_jump(out.receiver[stop - 1], reference)
+                left = carrier[done] - out["receiver"][done]
+                self._remember(_Recent(left, bursts["claimed"][done], evidence[step][done]))
+                if deciding.is_restless(self._state.receiver[0], self._patience):
+                    self._look_for_jump(out["receiver"][stop - 1], reference)
                 first = stop
 
         decisions = scorer.decide_with(run, evidence, claimed, time, rule)
@@ -94,30 +83,33 @@ class Tracks:
 
     def state(self) -> dict[str, Any]:
         """What `restore` needs: arrays, with a row for each track in use."""
-        device, track = np.nonzero(self._devices[..., kalman.HITS])
+        (tracks, shared, receiver), own = self._state, self._scorer.oscillators
+        device, kind = np.nonzero(tracks["hits"])
         return {
             "devices": device,
-            "tracks": track,
-            "rows": self._devices[device, track],
-            "offsets": self._scorer.oscillators.offset[device],
-            "wander": self._scorer.oscillators.wander[device],
-            "receiver": self._receiver,
-            "receiver_wander": self._scorer.oscillators.receiver_wander,
-            "notes": self._notes,
+            "kinds": kind,
+            "tracks": tracks[device, kind].view(float),
+            "offsets": own.offset[device],
+            "wander": own.wander[device],
+            "shared": shared.view(float),
+            "receiver_wander": own.receiver_wander,
+            "receiver": receiver.view(float),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go on from `state`, whose devices have their present numbers, or -1."""
-        own, devices = self._scorer.oscillators, state["devices"]
-        held = devices >= 0
-        devices, rows = devices[held], state["rows"][held]
-        rows = kalman.under(rows, state["wander"][held], own.wander[devices])
-        rows[:, 0] += state["offsets"][held] - own.offset[devices]
-        self._devices[devices, state["tracks"][held]] = rows
-        self._receiver[:] = kalman.under(
-            state["receiver"], state["receiver_wander"], own.receiver_wander
+        (tracks, shared, receiver), own = self._state, self._scorer.oscillators
+        held = state["devices"] >= 0
+        devices = state["devices"][held]
+        moved = kalman.under(
+            state["tracks"].view(TRACK)[held], state["wander"][held], own.wander[devices]
         )
-        self._notes[:] = state["notes"]
+        moved["mean"][:, 0] += state["offsets"][held] - own.offset[devices]
+        tracks[devices, state["kinds"][held]] = moved
+        shared[:] = kalman.under(
+            state["shared"].view(TRACK), state["receiver_wander"], own.receiver_wander
+        )
+        receiver[:] = state["receiver"].view(RECEIVER)
 
     def _remember(self, bursts: _Recent) -> None:
         self._recent.append(bursts)
@@ -125,7 +117,8 @@ class Tracks:
             self._recent = [_Recent.join(self._recent)[-_WINDOWS[-1] :]]
 
     def _look_for_jump(self, receiver_hz: float, reference: int | None) -> None:
-        self._notes[[MISSES, CLAIMS_MISSED]] = 0
+        receiver = self._state.receiver
+        receiver["misses"] = receiver["claims_missed"] = 0
         self._patience = min(2 * self._patience, _MOST_PATIENCE)
         recent = _Recent.join(self._recent)[-_WINDOWS[-1] :]
         self._recent = [recent]
@@ -139,15 +132,14 @@ class Tracks:
             elif shift and not shift.sure:
                 self.jumps += [shift] * (size == _WINDOWS[-1])
             elif shift and shift.hz:
-                self._receiver[:], self._notes[BASE_HZ] = 0, receiver_hz + shift.hz
+                self._state.shared[:], receiver["jump"] = 0, receiver_hz + shift.hz
                 self._patience, self._recent = _LEAST_PATIENCE, []
-                self.jumps.append(replace(shift, hz=self._notes[BASE_HZ]))
+                self.jumps.append(replace(shift, hz=receiver_hz + shift.hz))
                 return
 
-    def _excuse_mirrored(self, rows: Rows, out: Results, done: slice) -> None:
+    def _excuse_mirrored(self, bursts: np.ndarray, out: np.ndarray) -> None:
         """A claim whose mirror image fits is the receiver's fault, and no spoof."""
         if self._mirror_hz is not None:
-            offset = self._scorer.oscillators.offset[rows.claimed[done]]
-            miss = out.receiver[done] - rows.carrier[done] - self._mirror_hz - offset
-            excused = (out.claim[done] == CONTRADICTED) & (miss**2 < 25 * out.variance[done])
-            out.claim[done][excused] = UNSURE
+            offset = self._scorer.oscillators.offset[bursts["claimed"].clip(0)]
+            miss = out["receiver"] - bursts["carrier"] - self._mirror_hz - offset
+            out["claim"][(out["claim"] == CONTRADICTED) & (miss**2 < 25 * out["variance"])] = UNSURE

@@ -147,6 +147,11 @@ class FrontEnd(ABC):
         return not self.reads_logs
 
     @property
+    def hertz_per_ppm(self) -> float:
+        """At `frequency_hz`, or where this signal usually is."""
+        return 1e-6 * (self.frequency_hz or self.usual_frequency_hz)
+
+    @property
     def lowest_rate_hz(self) -> float:
         """Recordings below this rate hold too little bandwidth and are refused."""
         return 0.0

@@ -73,7 +73,8 @@ class Store:
             self._format = FORMAT_VERSION
         for device in changed:
             record = _fields(device) | {"captures": list(map(_capture_fields, device.captures))}
-            self._put("devices", record.pop("name"), pack(record))
+            del record["name"]
+            self._put("devices", device.name, pack(record))
         settings = {
             "signal": contents.front_end.name,
             "front_end": asdict(contents.front_end),
