@@ -134,6 +134,17 @@ def test_a_stream_begins_a_gallery_after_a_long_silence(tmp_path):
     assert (set(learned), len(claimed)) == (set(claimed) - {None}, len(air.annotations))
 
 
+def test_what_is_learned_takes_effect_within_a_replay(real_data, tmp_path):
+    (recording,) = (real_data / "adsb-modes1").glob("*.bin")
+    options = {"signal": "adsb", "rate": "2M", "dtype": "cu8", "learn": True}
+    outputs = list(watch(tmp_path / "sky.gallery", recording, **options))
+    assert [each.device for each in outputs if getattr(each, "event", "") == "learned"] == [
+        "4D2023"
+    ]
+    named = [who for each in outputs if isinstance(each, Verdicts) for who in each.device]
+    assert named[100:].count("4D2023") > len(named[100:]) / 2 > 0
+
+
 def test_a_site_is_learned_across_restarts_and_then_guarded(tmp_path):
     def events(data):
         options = {"signal": "log", "learn": True, "history": tmp_path / "site.db"}

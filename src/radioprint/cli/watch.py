@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from radioprint import progress
 from radioprint.cli import options
 
 _SOURCE = (
@@ -76,7 +77,8 @@ def watch(
     given = dict(locals())  # the options are those of the Python function
     for name in ("reading", "output_format"):
         del given[name]
-    with _interruptible() as interrupted:
+    # A replay's bar would tear the lines of the verdicts.
+    with _interruptible() as interrupted, progress.displayed_by(progress.unseen):
         from radioprint import live
         from radioprint.cli.watch_output import Terminal
 

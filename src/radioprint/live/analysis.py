@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from radioprint.errors import RadioprintError
@@ -43,7 +43,10 @@ class Analysis:
             self._begin()
             yield from self._identify(bursts) if bursts else [None]
             yield from self._follow_gallery()
-        yield from self._finish()
+        yield from self._finish(self._learner.finish() if self._learner else [])
+        if self._learner:
+            yield from self._follow_learning()
+            yield None
 
     def concerns(self) -> tuple[list[dict[str, Any]], list[str]]:
         """The strangers and impostors that were reported, and the devices that are drifting."""
@@ -89,54 +92,49 @@ class Analysis:
             part = bursts[first : first + size] if size < len(bursts) else bursts
             with self._lock:
                 step = self._identifier.feed(part)
-            batch = self._batch(part, step)
+            yield self._batch(part, step, self._learner.feed(part, step) if self._learner else [])
             if self._learner:
-                self._take_learned(batch, self._learner.feed(part, step))
-            yield batch
+                yield from self._follow_learning()
 
-    def _finish(self) -> Iterator[Batch]:
+    def _finish(self, learned: Sequence[Alert] = ()) -> Iterator[Batch]:
         if self._identifier and self._contents:
             with self._lock:
                 step = self._identifier.finish()
-            batch = self._batch(self._contents.front_end.unusable(0), step)
-            if self._learner:
-                self._take_learned(batch, self._learner.finish())
-            yield batch
+            yield self._batch(self._contents.front_end.unusable(0), step, learned)
 
-    def _take_learned(self, batch: Batch, alerts: list[Alert]) -> None:
-        batch.outputs.extend(alerts)
+    def _batch(self, bursts: Bursts, step: Step, learned: Sequence[Alert]) -> Batch:
+        return Batch(bursts, step.singles, [*step.outputs, *learned], self._feed.now())
+
+    def _follow_learning(self) -> Iterator[Batch]:
+        """Within a feed's batch, whose other bursts only the same front end can take."""
         self._reloader.catch_up()
-        self._change_contents(self._reloader.contents, may_retrain=False)
-
-    def _batch(self, bursts: Bursts, step: Step) -> Batch:
-        return Batch(bursts, step.singles, list(step.outputs), self._feed.now())
+        latest, former = self._reloader.contents, self._contents
+        if latest and former and latest.front_end == former.front_end:
+            yield from self._change_to(latest)
 
     def _follow_gallery(self) -> Iterator[Batch]:
-        contents = self._reloader.contents
-        if contents is None or contents is self._contents:
+        latest = self._reloader.contents
+        if latest is None or latest is self._contents:
             return
-        is_retrained = contents.front_end != self._feed.front_end
-        if is_retrained and (last := self._feed.change(contents.front_end)):
+        is_retrained = latest.front_end != self._feed.front_end
+        if is_retrained and (last := self._feed.change(latest.front_end)):
             yield from self._identify(last)
-        if self._contents and contents.signature != self._contents.signature:
-            yield from self._finish()  # an open pool cannot mix the two kinds of vector
         self._begin()
-        if self._change_contents(contents, may_retrain=True) and not self._learner:
+        yield from self._change_to(latest)
+        if not self._learner:
             logger.info("the gallery has changed, and now holds %d devices", len(self.names))
 
-    def _change_contents(self, contents: Contents | None, *, may_retrain: bool) -> bool:
+    def _change_to(self, latest: Contents) -> Iterator[Batch]:
         former = self._contents
-        if contents is None or contents is former or not (self._identifier and former):
-            return False
-        is_alike = (contents.front_end, contents.signature) == (former.front_end, former.signature)
-        if not (is_alike or may_retrain):
-            return False  # bursts that the former front end measured are still to come
+        if not (self._identifier and former) or latest is former:
+            return
+        if latest.signature != former.signature:
+            yield from self._finish()  # an open pool cannot mix two kinds of vector
         with self._lock:
-            self._identifier.change_gallery(contents)
-        if self._learner and contents.front_end != former.front_end:
-            self._learner = Learner(self._reloader.path, contents.front_end, self._expiry_s)
-        self._take(contents)
-        return True
+            self._identifier.change_gallery(latest)
+        if self._learner and latest.front_end != former.front_end:
+            self._learner = Learner(self._reloader.path, latest.front_end, self._expiry_s)
+        self._take(latest)
 
     def _take(self, contents: Contents) -> None:
         self._contents, model = contents, contents.model
