@@ -143,3 +143,10 @@ def test_the_demo_catches_its_spoofer_and_spares_the_victim():
     claims = demo("wifi").claims
     own, flagged = claims.label == "wifi-000", claims.spoofed.astype(bool)
     assert flagged[~own].mean() > 0.9 and flagged[own].mean() < 0.05
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_captures_drift_takes_a_plausible_time(continuous):
+    scene = Captures(Fleet.of("lora", drift=3), bursts=8, continuous=continuous)
+    bursts = measured([scene.recording(1, 0)], "lora")
+    assert np.ptp(bursts.features[:, 0]) < 8 + np.ptp(bursts.origin.time)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +18,13 @@ FIRST_DAY = 1_767_268_800.0  # 2026-01-01 12:00 UTC
 _NEIGHBOURS = range(1 << 20, (1 << 20) + 3)  # device numbers
 _NOISE_AMPLITUDE = 0.01
 _DEVICE, _CAPTURE, _BURSTS, _RECEIVER, _ADDRESS, _AIR = range(6)
+
+
+def dated(like: Recording, rows: np.ndarray, labels: Iterable[Any], times: np.ndarray) -> Recording:
+    """Rows back to back, each annotated with its label and its UTC time."""
+    width, pairs = rows.shape[1], zip(labels, times.tolist(), strict=True)
+    marked = [Annotation(n * width, width, label, time=t) for n, (label, t) in enumerate(pairs)]
+    return replace(like, samples=rows.ravel(), annotations=tuple(marked))
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,8 @@ class Fleet:
     """Flaws set by hand, by device: a stranger that copies a carrier offset, for one."""
     neighbours: float = 0.0
     """The share of a device's bursts that are really other people's, under its label."""
+    warms_up: bool = True
+    """Whether devices settle during a capture, as they would over some minutes."""
 
     @classmethod
     def of(cls, signal: str, seed: int = 0, drift: float = 1.0) -> Self:
@@ -176,7 +185,7 @@ class Fleet:
 
     def _drifted(self, device: int, day: int, count: int) -> dict[str, np.ndarray]:
         rng = self.rng(_CAPTURE, device, day, 0)
-        warming = np.exp(-2 * np.linspace(0, 1, count))
+        warming = np.exp(-2 * np.linspace(0, self.warms_up, count))
         drifted = {}
         for name, value in self.flaws(device).items():
             drift = self.transmitter.flaws.get(name, Flaw(0, 0, 0)).drift

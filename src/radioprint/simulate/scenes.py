@@ -7,10 +7,11 @@ import numpy as np
 
 from radioprint.errors import InputError
 from radioprint.recordings import Recording
-from radioprint.simulate.fleet import Fleet
+from radioprint.simulate.fleet import Fleet, dated
 from radioprint.table import object_column
 
 MOST_SENDERS = 100_000
+_CAPTURE_S = 600.0
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Captures(Scene):
     receivers: int = 1
     bursts: int = 50
     continuous: bool = False
-    """Whether bursts have gaps and no annotations; otherwise they are pre-cut."""
+    """Whether bursts have gaps and no annotations; otherwise they are cut from ten minutes."""
     neighbours: float = 0.0
     """See `Fleet.neighbours`."""
 
@@ -88,6 +89,9 @@ class Captures(Scene):
         """One capture."""
         fleet, identity = self.attacking_fleet, self.identity(sender)
         if not self.continuous:
-            return fleet.bursts(sender, day, self.bursts, receiver=receiver, posing_as=identity)
+            cuts = fleet.bursts(sender, day, self.bursts, receiver=receiver, posing_as=identity)
+            times = np.linspace(0, _CAPTURE_S, self.bursts) + (cuts.start_time or 0.0)
+            return dated(cuts, cuts.samples[:], [cuts.label] * self.bursts, times)
+        fleet = replace(fleet, warms_up=False)  # the recording lasts seconds at most
         air = fleet.air([sender], day, self.bursts, receiver=receiver, posing_as={sender: identity})
         return replace(air, annotations=())

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from radioprint.recordings import Annotation, Recording
-from radioprint.simulate.fleet import CARRIER_SHIFT, FIRST_DAY
+from radioprint.recordings import Recording
+from radioprint.simulate.fleet import CARRIER_SHIFT, FIRST_DAY, dated
 from radioprint.simulate.oscillators import DAY_S, Weather, receiver_ppm, transmitter_ppm
 from radioprint.simulate.scenes import Scene
 from radioprint.table import Table, rows_by_value
@@ -81,14 +81,11 @@ class Site(Scene):
     def recording(self, day: int) -> Recording:
         """The bursts of `traffic` back to back, each dated and labelled as the device it claims."""
         traffic, like = self.traffic(day), self.fleet.bursts(0, day, 1)
-        width = like.samples.shape[1]
-        iq = np.empty((len(traffic), width), np.complex64)
+        iq = np.empty((len(traffic), like.samples.shape[1]), np.complex64)
         for rows in filter(len, rows_by_value(traffic.sender)):
             iq[rows] = self._heard(traffic[rows], day)
-        labels = zip(self.names[traffic.claimed], traffic.time.tolist(), strict=True)
-        marked = [Annotation(n * width, width, name, time=t) for n, (name, t) in enumerate(labels)]
-        whole = replace(like, file=str(like.day), label=None, annotations=tuple(marked))
-        return replace(whole, samples=iq.ravel())
+        like = replace(like, file=str(like.day), label=None)
+        return dated(like, iq, self.names[traffic.claimed], traffic.time)
 
     def log(self, day: int) -> dict[str, np.ndarray]:
         """The columns that a gateway logs for `traffic`, and the true ``sender``."""
