@@ -133,7 +133,8 @@ class Recorder(Sink):
             except HistoryError as error:
                 self._fail(error)
                 return False
-            for waiting in (self._sightings, *self._alerts.values()):
+            self._sightings.clear()
+            for waiting in self._alerts.values():
                 waiting.clear()
             self._new_names, self._has_news = {}, False
             # The median, since one wrong date in a log must not age the whole record.
