@@ -33,6 +33,8 @@ _BOUND = 5.0
 """How many of its enrolled standard deviations a track may go, however slowly."""
 _PARTING = 5.0
 """A second oscillator that appears within so many standard deviations may have split off."""
+_STRAYS = 4
+"""So many bursts that edge away from a track, with none left on it, are the device outrunning it."""
 _LEAST_SILENCE_S = 600.0
 _FAR = 8.0
 
@@ -214,16 +216,21 @@ def _second_oscillator(
     # have been at the same offset, nothing tells which is which.
     is_peer = is_live and rival.hits >= 4 and rival.spacing_s < 1.7 * vouched.spacing_s
     if fits_own and not (is_peer and follows and other.ratio > own.ratio):
+        vouched.strays = 0
         return DISPUTED if is_peer and rival.met and claim == BORNE_OUT else claim
     if not follows:
         tracks[RIVAL], other = tracks[BLANK], still
-    if fits_own or (not follows and own.miss**2 < _PARTING**2 * own.variance):
+    is_close = own.miss**2 < (_PARTING * (vouched.strays + 1)) ** 2 * own.variance
+    if fits_own or (not follows and is_close):
         rival.met = 1
+    vouched.strays += is_close and rival.hits <= vouched.strays
     follow(device, rival, burst, other)
     silent = lag_of(device, vouched, burst) > max(TURNS * vouched.spacing_s, _LEAST_SILENCE_S)
-    if silent and rival.hits >= TURNS:
+    if (silent and rival.hits >= TURNS) or vouched.strays >= _STRAYS:
         tracks[VOUCHED] = rival
         tracks[RIVAL] = tracks[BLANK]
+        return UNSURE
+    if vouched.strays > 1:
         return UNSURE
     return RIVALLING if is_peer and rival.met else CONTRADICTED
 

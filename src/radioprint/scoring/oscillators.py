@@ -233,7 +233,9 @@ class _Stretches:
             pull = np.einsum("dl,dlp->dp", degrees * self.seen / expected, parts)
             count = np.einsum("dl,dlp->dp", degrees, parts)
             if together is not None:
-                pull, count = together @ pull, together @ count
+                # No device outweighs the rest, however often it was enrolled.
+                voice = np.minimum(2 * (np.median(count, axis=0) + 1) / (count + 1e-12), 1)
+                pull, count = together @ (voice * pull), together @ (voice * count)
             # More than was expected is believed at once. Less is averaged by its logarithm, so
             # that a prior far too wide fades fast too.
             seen, trust = wander * (pull + 1e-12) / (count + 1e-12), count / (count + worth)
@@ -244,6 +246,16 @@ class _Stretches:
             )
             wander = wander**0.2 * blend**0.8
         return wander
+
+    def unexplained(self, wander: np.ndarray, together: np.ndarray) -> np.ndarray:
+        """How much further each class moves between visits than its wander within them implies."""
+        expected = self.from_noise + np.einsum("dlp,dp->dl", self.from_wander, wander)
+        degrees = self.degrees * (self.interval_s > prior.TIME_SCALES_S[prior.WEATHER])
+        total = degrees.sum(axis=1) + 1e-12
+        voice = together * np.minimum(total, prior.PRIOR_WORTH) / total
+        excess = np.minimum(self.seen - expected, 8 * expected)
+        mean = (voice @ (degrees * excess).sum(axis=1)) / (voice @ total + prior.PRIOR_WORTH)
+        return np.maximum(mean, 0) @ together
 
     def log_likelihood(self, wander: np.ndarray) -> np.ndarray:
         """(classes, devices), for (classes, processes) variances, over the longer intervals."""
@@ -291,12 +303,14 @@ def _wander(stretches: _Stretches, classes: np.ndarray, mixed: bool = False) -> 
         chance = belief[:, None] * np.exp(fits - fits.max(axis=0))
         # In doubt it is the more restless class, since too narrow a one cries wolf.
         chosen = (np.cumsum(chance, axis=0) < 0.9 * chance.sum(axis=0)).sum(axis=0)
-        fleet = stretches.fitted(classes, np.eye(len(classes))[:, chosen])[chosen]
+        together = np.eye(len(classes))[:, chosen]
+        fleet = stretches.fitted(classes, together)[chosen]
         # However many bursts show one slow swing, it is one draw.
         swings = np.maximum(1 / stretches.share - 1, 0)
         wander = fleet * (stretches.fitted(fleet) / fleet) ** (
             swings / (swings + 2 * prior.PRIOR_WORTH)
         )
+        wander[:, prior.WEATHER] += stretches.unexplained(wander, together)
     # No enrollment is long enough to show that a radio does not age, and one day's cannot show
     # that the next will be alike.
     unseen = classes[0].sum() * stretches.share[:, prior.WALK] ** 2 - wander[:, 1:].sum(axis=1)

@@ -24,6 +24,7 @@ TRACK = np.dtype(
         ("spacing_s", float),
         ("noise_gain", float),  # the log of its noise over the enrolled noise
         ("met", float),  # whether it has been where the device's vouched track was
+        ("strays", float),  # how many bursts in a row have just missed it
         ("anchor", float),  # what is left of the level at which it began
     ]
 )

@@ -142,4 +142,5 @@ class Tracks:
         if self._mirror_hz is not None:
             offset = self._scorer.oscillators.offset[bursts["claimed"].clip(0)]
             miss = out["receiver"] - bursts["carrier"] - self._mirror_hz - offset
-            out["claim"][(out["claim"] == CONTRADICTED) & (miss**2 < 25 * out["variance"])] = UNSURE
+            fits = (out["claim"] == CONTRADICTED) & (miss**2 < 25 * out["variance"])
+            out["claim"][fits], out["misfit"][fits] = UNSURE, 0
