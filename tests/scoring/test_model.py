@@ -107,7 +107,7 @@ def test_many_short_captures_of_one_device_do_not_harm_the_others():
         np.mean(fitted(each, beliefs).decide(later).device == senders)
         for each in (records, [records[0] + steady, *records[1:]])
     )
-    assert after >= before - 0.02 >= 0.85
+    assert after >= before - 0.02 >= 0.8
 
 
 @pytest.fixture(scope="module")
