@@ -284,9 +284,10 @@ class _Seen:
             min(np.sum(priors.kind == kind), _MOST_LEARNED) - len(axes) if kind == LEARNED else 0
         )
         scatter = along(second_moment(noise)) * (1 + (3 + rivals) / max(len(noise), 1)) + 1e-6
-        share = np.full(len(axes), 0.5)
-        if len(noise):
-            share = noise_share(_on(noise, axes) ** 2 / scatter, self.noise / self.noise.mean())
+        share, level = np.full(len(axes), 0.5), self.noise
+        if (held := np.isfinite(noise).all(axis=1)).any():  # clipped bursts are noisy, and blank
+            level = self.noise[held]
+            share = noise_share((noise[held] @ axes) ** 2 / scatter, level / level.mean())
         apart, left = along(second_moment(between)), scatter * self.per_visit
         expected = along(expected_visit) + prior.ROOM_SHARE[kind] * apart + 1e-4
         visit = variance_given(
@@ -299,7 +300,7 @@ class _Seen:
             expected = np.minimum(expected, chance / 4)  # no physics vouches for these
         apart = variance_given(apart, degrees(parts.between_degrees), expected, chance)
         back = np.linalg.pinv(axes)
-        variances = apart, visit, scatter * (1 - share), scatter * share / self.noise.mean()
+        variances = apart, visit, scatter * (1 - share), scatter * share / level.mean()
         return basis, np.array([back.T * each @ back for each in variances])
 
 
