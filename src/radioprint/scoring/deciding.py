@@ -8,7 +8,16 @@ burst would slip onto each other.
 import numpy as np
 
 from radioprint.dsp.compiled import compiled
-from radioprint.scoring.following import TURNS, Fit, against, follow, lag_of, note_unrest, recentre
+from radioprint.scoring.following import (
+    TURNS,
+    Fit,
+    against,
+    follow,
+    lag_of,
+    note_unrest,
+    recentre,
+    set_by_reference,
+)
 from radioprint.scoring.kalman import NEVER_S, predict, update
 from radioprint.scoring.records import (
     BLANK,
@@ -34,7 +43,7 @@ _BOUND = 5.0
 _PARTING = 5.0
 """A second oscillator that appears within so many standard deviations may have split off."""
 _STRAYS = 4
-"""So many bursts that edge away from a track, with none left on it, are the device outrunning it."""
+"""So many bursts in a row that edge away from a track are the device outrunning it."""
 _LEAST_SILENCE_S = 600.0
 _FAR = 8.0
 
@@ -61,6 +70,12 @@ def decide(
         burst, result = bursts[row], out[row]
         lag_s = abs(burst.time - shared.time) if burst.timed else NEVER_S
         shift, doubt = predict(shared, fleet.receiver_wander, lag_s)
+        if burst.timed and burst.measured and 0 <= burst.claimed == receiver.reference - 1:
+            device, track = devices[burst.claimed], tracks[burst.claimed, VOUCHED]
+            own = against(fleet, device, track, burst, burst.carrier - receiver.jump - shift, doubt)
+            if misfits[0, row, burst.claimed] <= burst.limits[2]:
+                set_by_reference(fleet, burst, own, receiver)
+        doubt += _adrift(receiver, burst)
         result.receiver, result.jump = receiver.jump + shift, receiver.jump
         carrier = burst.carrier - result.receiver
         # With no identities to hold it, the receiver's track may have slipped by a device.
@@ -108,6 +123,12 @@ def decide(
 def is_restless(receiver: Record, patience: float) -> bool:
     """Whether bursts have missed so often, or most claims of late, that the receiver is suspect."""
     return bool(receiver.misses >= patience or receiver.claims_missed > 2.2)
+
+
+@compiled
+def _adrift(receiver: Record, burst: Record) -> float:
+    """The variance that the receiver has gained since the reference was heard."""
+    return receiver.diffusion * min(abs(burst.time - receiver.reference_time), _LEAST_SILENCE_S * 6)
 
 
 @compiled
@@ -250,14 +271,14 @@ def _learn(
     claimed, is_another = burst.claimed >= 0, subject != receiver.last_device
     device, track = devices[subject], tracks[subject, VOUCHED if claimed else UNCLAIMED]
     carrier, lag_s = burst.carrier - result.receiver, abs(burst.time - shared.time)
-    doubt = predict(shared, fleet.receiver_wander, lag_s)[1]
+    doubt = predict(shared, fleet.receiver_wander, lag_s)[1] + _adrift(receiver, burst)
     fit = against(fleet, device, track, burst, carrier, doubt)
     if is_another:
         receiver.company_time = receiver.last_time
     receiver.last_device, receiver.last_time = subject, burst.time
     if track.hits:
         note_unrest(fleet, device, track, burst, fit, shared, receiver, is_another)
-        doubt = predict(shared, fleet.receiver_wander, lag_s)[1]
+        doubt = predict(shared, fleet.receiver_wander, lag_s)[1] + _adrift(receiver, burst)
         fit = against(fleet, device, track, burst, carrier, doubt)
     passed = result.claim == BORNE_OUT or result.claim == DISPUTED
     if passed or (not claimed and result.status == NAMED and fit.square < _OFF_TRACK):

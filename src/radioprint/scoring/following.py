@@ -63,6 +63,18 @@ def follow(device: Record, track: Record, burst: Record, fit: Fit) -> None:
 
 
 @compiled
+def set_by_reference(fleet: Record, burst: Record, fit: Fit, receiver: Record) -> None:
+    """Put the reference's miss down to the receiver, if a crystal could have moved so far."""
+    lag_s = max(abs(burst.time - receiver.reference_time), 1.0)
+    possible = fit.variance + step_variance(fleet.crystal_wander, lag_s)
+    if fit.miss**2 < 25 * (possible + receiver.diffusion * lag_s):
+        moved = fit.miss * (fit.square > 4)
+        receiver.jump += moved
+        receiver.diffusion += (moved**2 / lag_s - receiver.diffusion) / (2 if moved else 8)
+        receiver.reference_time = burst.time
+
+
+@compiled
 def note_unrest(
     fleet: Record,
     device: Record,

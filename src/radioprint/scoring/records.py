@@ -46,6 +46,9 @@ RECEIVER = np.dtype(
         ("last_miss", float),
         ("last_surprise", float),
         ("company_time", float),  # when another device than the last was heard
+        ("reference", float),  # the number of the device that is trusted above it, plus one
+        ("reference_time", float),
+        ("diffusion", float),  # the variance that it gains each second, as the reference shows
     ]
 )
 
@@ -64,6 +67,7 @@ DEVICE = np.dtype(
 FLEET = np.dtype(
     [
         ("receiver_wander", float, 4),
+        ("crystal_wander", float, 4),
         ("centre", float),
         ("between", float),
         ("mixed", float),

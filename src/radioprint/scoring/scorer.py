@@ -11,7 +11,7 @@ from radioprint.scoring import deciding, likelihood, records
 from radioprint.scoring.evidence import Evidence
 from radioprint.scoring.oscillators import Oscillators
 from radioprint.scoring.plda import Plda
-from radioprint.scoring.priors import AGEING_PPM_A_MONTH, CHECK, TIME_SCALES_S, Priors
+from radioprint.scoring.priors import AGEING_PPM_A_MONTH, CHECK, CRYSTAL_PPM, TIME_SCALES_S, Priors
 from radioprint.scoring.records import BORNE_OUT, CONTRADICTED, NAMED, NO_CLAIM, UNKNOWN
 from radioprint.scoring.thresholds import Rule, Thresholds, misfits_of, surprise_of
 from radioprint.scoring.votes import Ballot, Voters
@@ -236,7 +236,8 @@ class Scorer:
             devices[name] = own.wander.sum(axis=1) if name == "spread" else getattr(own, name)
         ageing = (AGEING_PPM_A_MONTH * self.priors.hertz_per_ppm) ** 2 / TIME_SCALES_S[0]
         mixed, least_odds = self.priors.mixed_models, self.thresholds.least_odds
-        fleet = own.receiver_wander, own.centre, own.between, mixed, ageing, least_odds
+        crystal = (CRYSTAL_PPM * self.priors.hertz_per_ppm) ** 2
+        fleet = own.receiver_wander, crystal, own.centre, own.between, mixed, ageing, least_odds
         return np.array([fleet], records.FLEET), devices
 
     @cached_property

@@ -49,6 +49,7 @@ class Tracks:
     ) -> Decisions:
         """`time` is in seconds, and NaN for a burst that is to be held to the enrollment alone."""
         scorer = self._scorer
+        self._state.receiver["reference"] = 0 if reference is None else reference + 1
         if scorer.priors.has_carrier:
             bias = scorer.oscillators.bias(np.array([None]), self._name)
             bias -= scorer.oscillators.bias(np.array([None]), None)
