@@ -12,10 +12,15 @@ _MEANINGS = {
     "devices": "devices",
     "enrolled_bursts": "earlier bursts, enrolled",
     "test_bursts": "later bursts, tested",
-    "accuracy": "accuracy, with every device enrolled",
+    "accuracy": "accuracy: the nearest device is right",
     "named": "genuine bursts named",
     "misnamed": "genuine bursts given another's name",
+    "undecided": "genuine bursts undecided",
+    "let_in": "strangers' bursts let in",
     "rejected": "strangers' bursts rejected",
+    "spoofs_let_in": "spoofed bursts let in",
+    "spoofs_flagged": "spoofed bursts flagged",
+    "false_alarms": "genuine bursts flagged as spoofed",
     "auroc": "AUROC",
     "oscr": "OSCR",
     "eer": "equal error rate",
@@ -58,10 +63,23 @@ def evaluate(
         **reading,
     )
     if output_format == "table":
-        shown = [(_MEANINGS[k], result.summary[k]) for k in _MEANINGS if k in result.summary]
-        rows = [(name, f"{v:.1%}" if isinstance(v, float) else v) for name, v in shown]
-        print_table(["measure", "value"], rows)
+        _print_summary(result.summary, result.answer)
     else:
         write_rows([result.summary], output_format)
     for warning in result.warnings:
         note(f"warning: {warning}")
+
+
+def _print_summary(summary: dict[str, Any], answer: str) -> None:
+    from radioprint.evaluation.page import share
+
+    columns = {"": "value"}
+    if "hardware_named" in summary:
+        columns = {"": "with identities", "hardware_": "hardware alone"}
+    cells = {k: share(v) if isinstance(v, float) else v for k, v in summary.items()}
+    rows = [
+        [meaning, *(cells.get(prefix + name, "") for prefix in columns)]
+        for name, meaning in _MEANINGS.items()
+        if name in summary
+    ]
+    print_table(["measure", *columns.values()], rows, answer)

@@ -1,6 +1,7 @@
 """The `identify` command."""
 
 import sys
+from collections import deque
 from contextlib import nullcontext
 from typing import Any
 
@@ -36,9 +37,9 @@ def identify(
         **reading,
     }
     if report is not None:
-        from radioprint.evaluation.trust import report_on
+        from radioprint.evaluation.reporting import ReportingGallery
 
-        report_on(opened, paths, report, **shared)
+        opened = ReportingGallery(gallery, report)
     if ray is None:
         batches = opened.identify_batches(paths, pool=pool, claim=claim, **shared)
     else:
@@ -47,6 +48,10 @@ def identify(
         batches = identify_on_cluster(opened, paths, ray, pool=pool, claim=claim, **shared)
     # On a terminal the verdicts show the progress, and a bar would tear their lines.
     with progress.displayed_by(progress.unseen) if sys.stdout.isatty() else nullcontext():
-        for verdicts in batches:
-            writer.write(verdicts)
+        try:
+            for verdicts in batches:
+                writer.write(verdicts)
+        except BrokenPipeError:
+            deque(batches if report else (), maxlen=0)  # `| head` must not cost the report
+            raise
     writer.summarise()

@@ -1,9 +1,10 @@
-"""A gallery put to later bursts, and what is left when parts of its evidence are taken away."""
+"""Galleries put to later bursts, under other settings and with parts of the evidence hidden."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from statistics import fmean
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,15 +12,32 @@ from radioprint.evaluation.outcome import outcome
 from radioprint.gallery import Contents, Device, Model
 from radioprint.identification import Identifier, Verdicts
 from radioprint.signals import CARRIER_OFFSET, Bursts
+from radioprint.table import object_column, text_column
+
+EVERYTHING, WITHOUT_CARRIER = "Everything", "All but the carrier offset"
+_GENUINE_SHARES = "accuracy", "named", "misnamed", "undecided"
+_VICTIMS = 5
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """Enrolled devices, and bursts to decide on whose labels are the truth."""
+    """Enrolled devices, and bursts whose labels are the truth. The options are `identify`'s."""
 
     contents: Contents
     records: Sequence[Device]
     bursts: Bursts
+    pool: int = 1
+    claim: str | None = None
+    reference: str | None = None
+
+    @classmethod
+    def of(
+        cls, contents: Contents, records: Sequence[Device], bursts: Bursts, **options: Any
+    ) -> Self:
+        """Run the experts once, for all the variants to come."""
+        if experts := contents.columns.experts:
+            bursts = replace(bursts, learned=experts.learned(bursts.residual))
+        return cls(contents, records, bursts, **options)
 
     @property
     def model(self) -> Model:
@@ -29,58 +47,100 @@ class Assessment:
 
     @cached_property
     def verdicts(self) -> Verdicts:
-        """One a burst."""
-        return self.pooled(1)
+        """As `identify` gives them."""
+        identifier = Identifier(
+            self.contents, pool=self.pool, claim=self.claim, reference=self.reference
+        )
+        return Verdicts.join(list(identifier.verdicts([self.bursts])))
 
-    def pooled(self, pool: int) -> Verdicts:
-        """One verdict for every `pool` bursts of a capture and sender."""
-        return Verdicts.join(list(Identifier(self.contents, pool=pool).verdicts([self.bursts])))
+    @property
+    def labelled(self) -> Verdicts:
+        """The verdicts whose truth is known."""
+        return self.verdicts[self.verdicts.label.astype(bool)]
 
-    def outcome(self, pool: int = 1) -> dict[str, float]:
+    def outcome(self) -> dict[str, float]:
         """See `radioprint.evaluation.outcome`."""
-        return outcome(self.verdicts if pool == 1 else self.pooled(pool), self.model.names)
+        return outcome(self.labelled, self.model.names)
 
-    def variants(self) -> dict[str, Self]:
-        """This assessment by all the evidence, and by some of it."""
-        names = {each.name for each in self.contents.front_end.features}
-        fused, variants = self._scored_by("fused"), {}
-        if CARRIER_OFFSET in names and len(names) > 1:
-            variants["carrier offset alone"] = fused._keeping({CARRIER_OFFSET}, residual=False)
-            variants[WITHOUT_CARRIER] = fused._keeping(names - {CARRIER_OFFSET}, residual=True)
-        if names and self.bursts.residual.size:
-            variants["measured features alone"] = fused._keeping(names, residual=False)
-            variants["learned features alone"] = fused._keeping(set(), residual=True)
-        if self.contents.columns.voters:
-            variants["experts' votes alone"] = self._scored_by("entropy")
-        return variants | {"fused": fused}
-
-    def _scored_by(self, score: str) -> Self:
-        settings = replace(self.contents.settings, score=score)
+    def under(self, **rule: Any) -> Self:
+        """With other `Settings` to decide by."""
+        settings = replace(self.contents.settings, **rule)
         return replace(self, contents=replace(self.contents, settings=settings))
 
-    def _keeping(self, features: set[str], *, residual: bool) -> Self:
+    def anonymous(self) -> Self:
+        """With no identities, so that only the hardware tells who sent a burst."""
+        bursts = replace(self.bursts, claimed=text_column(len(self.bursts)))
+        return replace(self, bursts=bursts, claim=None)
+
+    def keeping(self, features: set[str], *, learned: bool) -> Self:
         """With all else not measured. The votes rest on everything, so they get no weight."""
         kept = [each.name in features for each in self.contents.front_end.features]
         bursts = replace(self.bursts, features=np.where(kept, self.bursts.features, np.nan))
-        if not residual:
-            bursts = replace(bursts, residual=np.full_like(bursts.residual, np.nan), learned=None)
+        if bursts.learned is not None and not learned:
+            bursts = replace(bursts, learned=np.full_like(bursts.learned, np.nan))
         model = replace(self.model, scorer=replace(self.model.scorer, ballot=None))
-        return replace(self, contents=replace(self.contents, model=model), bursts=bursts)
+        contents = replace(self.contents, model=model)
+        return replace(self, contents=contents, bursts=bursts).under(score="fused")
+
+    def spoofs(self) -> dict[str, float]:
+        """What becomes of the strangers when each claims one enrolled device after another."""
+        names, labels = sorted(self.model.names), self.bursts.origin.label
+        strangers, turns = sorted(set(labels) - set(names)), min(len(names), _VICTIMS)
+        results = []
+        for turn in range(turns):
+            first = turn * len(names) // turns
+            victims = {each: names[(first + n) % len(names)] for n, each in enumerate(strangers)}
+            claimed = object_column(list(map(victims.get, labels, self.bursts.claimed)))
+            verdicts = replace(self, bursts=replace(self.bursts, claimed=claimed)).verdicts
+            posing = verdicts[np.array([label in victims for label in verdicts.label])]
+            let_in, flagged = posing.device == posing.claimed, posing.spoofed.astype(bool)
+            results.append({"spoofs_let_in": let_in.mean(), "spoofs_flagged": flagged.mean()})
+        return means(results)
 
 
-WITHOUT_CARRIER = "all but the carrier offset"
+@dataclass(frozen=True)
+class Trial:
+    """The gallery of every device, and some that each leave devices out to be the strangers."""
+
+    everyone: Assessment
+    folds: Sequence[Assessment] = ()
+
+    @property
+    def with_strangers(self) -> Sequence[Assessment]:
+        """With no folds, the bursts may hold strangers of their own."""
+        return self.folds or [self.everyone]
+
+    @cached_property
+    def shares(self) -> dict[str, float]:
+        """The `outcome` of genuine bursts with every device enrolled, and the folds' mean else."""
+        whole = self.everyone.outcome()
+        shares = means([each.outcome() for each in self.folds]) or whole
+        return shares | {name: whole[name] for name in _GENUINE_SHARES if name in whole}
+
+    def changed(self, change: Callable[..., Assessment], *values: Any, **options: Any) -> Self:
+        """With the same change to every assessment."""
+        everyone, *folds = (change(a, *values, **options) for a in (self.everyone, *self.folds))
+        return type(self)(everyone, folds)
+
+    def ablation(self) -> dict[str, dict[str, float]]:
+        """The shares by all the evidence, and by parts of it at the same thresholds."""
+        contents, trials = self.everyone.contents, {EVERYTHING: self}
+        names, experts = set(contents.columns.names), bool(contents.front_end.residual_shape[0])
+        parts = {}
+        if CARRIER_OFFSET in names and (len(names) > 1 or experts):
+            parts["Carrier offset alone"] = {CARRIER_OFFSET}, False
+            parts[WITHOUT_CARRIER] = names - {CARRIER_OFFSET}, True
+        if names and experts and contents.columns.experts:
+            parts["Measured features alone"] = names, False
+            parts["Learned features alone"] = set(), True
+        for name, (features, learned) in parts.items():
+            trials[name] = self.changed(Assessment.keeping, features, learned=learned)
+        if experts and contents.columns.voters:
+            trials["Experts' votes alone"] = self.changed(Assessment.under, score="entropy")
+        return {name: trial.shares for name, trial in trials.items()}
 
 
-def mean_outcome(assessments: Sequence[Assessment], pool: int = 1) -> dict[str, float]:
-    """The average of each share over some assessments."""
-    outcomes = [each.outcome(pool) for each in assessments]
+def means(outcomes: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """The mean of each share, over the outcomes that have it."""
     names = dict.fromkeys(name for each in outcomes for name in each)
-    return {
-        name: float(np.mean([each[name] for each in outcomes if name in each])) for name in names
-    }
-
-
-def ablation(assessments: Sequence[Assessment]) -> dict[str, dict[str, float]]:
-    """The mean outcome of each variant."""
-    variants = [each.variants() for each in assessments]
-    return {name: mean_outcome([each[name] for each in variants]) for name in variants[0]}
+    return {name: fmean(each[name] for each in outcomes if name in each) for name in names}

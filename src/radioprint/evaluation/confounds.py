@@ -6,7 +6,9 @@ import numpy as np
 
 from radioprint.evaluation.assessment import Assessment
 from radioprint.signals import Bursts
-from radioprint.table import rows_by_value
+from radioprint.table import rows_by_text
+
+_MOST_DEVICES = 1000
 
 
 def confounds(assessment: Assessment) -> list[str]:
@@ -15,13 +17,15 @@ def confounds(assessment: Assessment) -> list[str]:
     bursts = bursts[bursts.origin.label.astype(bool)]
     if not len(bursts):
         return []
-    found = [_shared_captures(assessment, bursts), _level(bursts), _receivers(bursts)]
+    found = [shared_captures(assessment), _level(bursts), _receivers(bursts)]
     return [warning for warning in found if warning]
 
 
-def _shared_captures(assessment: Assessment, bursts: Bursts) -> str | None:
+def shared_captures(assessment: Assessment) -> str | None:
+    """The warning that the test is not of a later capture."""
+    origin = assessment.bursts.origin
     enrolled = {(each.name, c.source) for each in assessment.records for c in each.captures}
-    tested = set(zip(bursts.origin.label, bursts.origin.capture, strict=True))
+    tested = set(zip(origin.label, origin.capture, strict=True))
     if not (shared := {name for name, _ in enrolled & tested}):
         return None
     return (
@@ -33,8 +37,9 @@ def _shared_captures(assessment: Assessment, bursts: Bursts) -> str | None:
 
 def _level(bursts: Bursts) -> str | None:
     """Name each device's later bursts by the mean level of its earlier ones."""
-    labels = np.unique(bursts.origin.label, return_inverse=True)[1]
-    halves = [np.array_split(bursts.level_db[rows], 2) for rows in rows_by_value(labels)]
+    bursts = bursts[np.isfinite(bursts.level_db)]
+    devices = rows_by_text(bursts.origin.label)[:_MOST_DEVICES]
+    halves = [np.array_split(bursts.level_db[rows], 2) for rows in devices]
     halves = [pair for pair in halves if len(pair[1])]
     if len(halves) < 2:
         return None
@@ -53,8 +58,8 @@ def _level(bursts: Bursts) -> str | None:
 
 def _receivers(bursts: Bursts) -> str | None:
     heard = defaultdict(set)
-    for recording, label in zip(bursts.origin.recording, bursts.origin.label, strict=True):
-        heard[recording.receiver].add(label)
+    for receiver, label in zip(bursts.origin.receiver, bursts.origin.label, strict=True):
+        heard[receiver].add(label)
     if len(heard) < 2 or any(len(labels) > 1 for labels in heard.values()):
         return None
     return (

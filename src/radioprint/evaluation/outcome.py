@@ -1,4 +1,4 @@
-"""How right some verdicts were, judged by their labels."""
+"""How right some verdicts were, going by their labels."""
 
 from collections.abc import Collection
 
@@ -11,18 +11,21 @@ from radioprint.identification import Verdicts
 def outcome(verdicts: Verdicts, enrolled: Collection[str]) -> dict[str, float]:
     """Shares, from verdicts whose `label` is the truth; a skipped burst counts as turned away.
 
-    Of the enrolled devices' bursts: ``accuracy`` (nearest is right), ``named`` (accepted and
-    right) and ``misnamed``. Of the strangers': ``rejected``. With both, the open-set metrics.
+    Of the enrolled devices' bursts: ``accuracy`` (nearest is right), ``named`` (rightly),
+    ``misnamed`` and ``undecided``. Of the strangers': ``let_in`` (given any name) and
+    ``rejected``. With both, the open-set metrics.
     """
     genuine = is_genuine(verdicts, enrolled)
     right, accepted = verdicts.nearest == verdicts.label, verdicts.device.astype(bool)
     shares = {}
     if genuine.any():
         shares["accuracy"] = right[genuine].mean()
-        shares["named"] = (right & accepted)[genuine].mean()
-        shares["misnamed"] = (~right & accepted)[genuine].mean()
+        shares["named"] = (verdicts.device == verdicts.label)[genuine].mean()
+        shares["misnamed"] = (accepted & (verdicts.device != verdicts.label))[genuine].mean()
+        shares["undecided"] = (verdicts.status == "undecided")[genuine].mean()
     if not genuine.all():
-        shares["rejected"] = 1 - accepted[~genuine].mean()
+        shares["let_in"] = accepted[~genuine].mean()
+        shares["rejected"] = 1 - shares["let_in"]
     if genuine.any() and not genuine.all():
         score = np.nan_to_num(verdicts.score, nan=-np.inf)
         shares |= open_set_metrics(score[genuine], score[~genuine], right[genuine])

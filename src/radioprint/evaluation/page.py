@@ -1,10 +1,10 @@
 """One self-contained HTML page of text, tables and Plotly figures."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import jinja2
 import numpy as np
@@ -26,8 +26,44 @@ class Table:
     caption: str = ""
 
 
-Block: TypeAlias = str | Table | go.Figure
-"""A paragraph, a table or a figure. All text is plain: markup is shown, not obeyed."""
+@dataclass(frozen=True)
+class Term:
+    """A table cell that explains itself."""
+
+    name: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A paragraph that stands out."""
+
+    tone: Literal["good", "mixed", "bad"]
+    headline: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Points:
+    """A list under a small heading."""
+
+    title: str
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Panels:
+    """Small figures side by side where there is room, with one key to their colours."""
+
+    figures: Sequence[go.Figure]
+    colours: Mapping[str, str]
+
+
+Block: TypeAlias = str | Table | Answer | Points | Panels | go.Figure
+"""All text is plain: markup is shown, not obeyed.
+
+A figure whose ``layout.meta`` holds a ``least_width`` in pixels scrolls where that does not fit.
+"""
 
 
 @dataclass(frozen=True)
@@ -48,8 +84,8 @@ def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
     )
     environment.filters["plain"] = lambda cell: "-" if cell is None else printable(str(cell))
     environment.filters["plot"] = _plot
-    environment.tests["table"] = lambda block: isinstance(block, Table)
-    drawn = any(isinstance(block, go.Figure) for each in sections for block in each.blocks)
+    environment.tests["a"] = lambda block, kind: type(block).__name__ == kind
+    drawn = any(isinstance(b, go.Figure | Panels) for each in sections for b in each.blocks)
     page = environment.get_template("page.html").render(
         title=title, sections=sections, plotly=get_plotlyjs() if drawn else ""
     )
@@ -60,6 +96,13 @@ def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
 def percent(fraction: float | None, digits: int = 1) -> str | None:
     """A table cell for a fraction, without the sign: 0.9876 gives ``98.8``."""
     return None if fraction is None else f"{100 * fraction:.{digits}f}"
+
+
+def share(fraction: float) -> str:
+    """As every report writes it: 0.9876 gives ``98.8%``, and only 0 and 1 give 0% and 100%."""
+    if fraction < 1e-9 or fraction > 1 - 1e-9:
+        return f"{abs(fraction):.0%}"
+    return "<0.1%" if fraction < 0.0005 else ">99.9%" if fraction >= 0.9995 else f"{fraction:.1%}"
 
 
 def _plot(figure: go.Figure) -> str:

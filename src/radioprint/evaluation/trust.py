@@ -1,216 +1,323 @@
 """One page that answers "can I trust this on my radios?"."""
 
-import logging
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from radioprint.api import Gallery
 from radioprint.errors import InputError
 from radioprint.evaluation import trust_figures as figures
-from radioprint.evaluation.assessment import WITHOUT_CARRIER, Assessment, ablation, mean_outcome
+from radioprint.evaluation.answer import LIMITS, advice, answer, reliance
 from radioprint.evaluation.confounds import confounds
+from radioprint.evaluation.findings import FALSE_ACCEPTS, Findings
 from radioprint.evaluation.metrics import sweep
 from radioprint.evaluation.outcome import is_genuine
-from radioprint.evaluation.page import Block, Section, Table, percent, write_page
-from radioprint.gallery import Settings, closest_pairs
-from radioprint.recordings import Source
-from radioprint.signals import Bursts, Sample
-from radioprint.table import rows_by_value
+from radioprint.evaluation.page import Block, Points, Section, Table, Term, share, write_page
+from radioprint.table import object_column, rows_by_text
 
-logger = logging.getLogger(__name__)
-
+_TITLE = "Can radioprint tell these radios apart?"
+"""It also marks a file as a report, which a later one may replace."""
+_MOST_ROWS = 10
 _SHARES = {
-    "accuracy": "Nearest is right, %",
-    "named": "Genuine named, %",
-    "rejected": "Strangers rejected, %",
-    "auroc": "AUROC, %",
+    "named": Term("Named", "Genuine bursts that got their own device's name"),
+    "misnamed": Term("Misnamed", "Genuine bursts that got another device's name"),
+    "undecided": Term("Undecided", "Genuine bursts that fit, but fit another radio as well"),
+    "unknown": Term("Unknown", "Genuine bursts that were turned away"),
+    "let_in": Term("Strangers let in", "Bursts of radios that are not enrolled, yet got a name"),
+    "spoofs_let_in": Term("Spoofs let in", "Bursts that claimed another's identity, and got it"),
+    "spoofs_flagged": Term("Spoofs flagged", "Such bursts that were marked as spoofed"),
+    "false_alarms": Term("False alarms", "Genuine bursts that were marked as spoofed"),
 }
-_MOST_BURSTS = 30_000
-_POOLS = (1, 3, 10, 30)
-
-
-def report_on(
-    gallery: Gallery,
-    source: Source,
-    path: str | os.PathLike[str],
-    **options: Any,
-) -> None:
-    """Report on a gallery and later recordings, or on a fair sample of very long ones."""
-    check_destination(Path(path))
-    rule, sample = Settings.among(options), Sample(_MOST_BURSTS)
-    for bursts in gallery.measure(source, **options):
-        sample.add(bursts)
-    if sample.bursts is None:
-        logger.info("no usable bursts, so %s was not written", path)
-        return
-    records = gallery.records()
-    contents = replace(gallery.contents, settings=gallery.contents.settings.changed(rule))
-    write_report(Path(path), Assessment(contents, records, sample.bursts))
-
-
-def check_destination(path: Path) -> None:
-    """A slip of the arguments must not put a page over a gallery or a recording."""
-    if path.is_dir() or (path.exists() and path.suffix.lower() not in (".html", ".htm")):
-        raise InputError(f"{path} exists and is no page; give --report a name that ends in .html")
-
-
-def write_report(
-    path: Path,
-    everyone: Assessment,
-    folds: Sequence[Assessment] = (),
-    earlier: Bursts | None = None,
-) -> None:
-    """Report on `everyone`, taking strangers from the `folds` where there are any.
-
-    Where the bursts have no enrolled label, the gallery's own verdicts stand in for the truth, and
-    the page says so.
-    """
-    labelled = bool(is_genuine(everyone.verdicts, everyone.model.names).any())
-    warnings = confounds(everyone)
-    if not labelled:
-        everyone = _labelled_by_verdict(everyone)
-        warnings.insert(0, _UNLABELLED)
-    tests = folds or [everyone]
-    ablated = ablation(tests)
-    sections = [
-        _answer(everyone, tests, warnings + _reliance(ablated), labelled),
-        _confusion(everyone),
-        _scores(tests, labelled),
-        _pooling(tests),
-        _carriers(everyone, earlier, ablated),
-    ]
-    if everyone.contents.front_end.features:
-        sections.append(_over_time(everyone, earlier))
-    write_page(path, "Can radioprint tell these radios apart?", sections)
-
-
-_UNLABELLED = (
-    "These bursts carry no label of an enrolled device, so nothing here can say whether a verdict "
-    "is right. Every share below takes the verdicts on single bursts for the truth, and shows only "
-    "how far other settings agree with them. For true figures, put each device's recordings in a "
-    "sub-folder of its name."
+_STATUSES = {
+    "named": Term("Named", "Taken for an enrolled device, rightly or not"),
+    "undecided": Term("Undecided", "They fit a device, but fit another radio as well"),
+    "unknown": Term("Unknown", "They fit no enrolled device"),
+}
+_TERMS = (
+    Term("Burst", "One packet or transmission. It is genuine if an enrolled device sent it."),
+    Term("Gallery", "The enrolled devices, and what was measured of their hardware."),
+    Term(
+        "Label", "What the input calls a burst's sender: its folder, else the identity it states."
+    ),
+    Term("Capture", "One recording of one device."),
+    Term("Feature", "One measured flaw of a radio. Its name ends in its unit."),
+    Term(
+        "Carrier offset", "How far a radio's frequency lies from its channel: the feature cfo_hz."
+    ),
 )
 
 
-def _labelled_by_verdict(assessment: Assessment) -> Assessment:
-    labelled = assessment.bursts.with_origin(label=assessment.verdicts.device)
-    return replace(assessment, bursts=labelled)
+def checked_destination(path: object) -> Path:
+    """A slip of the arguments must not put a report over any other file."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"give the path of a report, not {type(path).__name__}")
+    page = Path(path)
+    if page.exists() and not _is_replaceable(page):
+        raise InputError(f"{page} exists and is not a report; give --report another name")
+    place = next(each for each in (page, *page.absolute().parents) if each.exists())
+    if not os.access(place, os.W_OK) or not (place == page or place.is_dir()):
+        raise InputError(f"{page} cannot be written; give --report another folder")
+    return page
 
 
-def _answer(
-    everyone: Assessment, tests: Sequence[Assessment], warnings: list[str], labelled: bool
-) -> Section:
-    shares = mean_outcome(tests)
-    text = f"{len(everyone.bursts)} bursts were judged against {len(everyone.records)} devices. "
-    if labelled:
-        text += f"The nearest device was the right one for {everyone.outcome()['accuracy']:.1%}. "
-        text += f"At the threshold, {shares['named']:.1%} of genuine bursts were named"
-        text += (
-            f" and {shares['rejected']:.1%} of strangers' rejected."
-            if "rejected" in shares
-            else "; no stranger was heard."
-        )
-    else:
-        text += f"{np.mean(everyone.verdicts.device.astype(bool)):.1%} were named."
-    if len(tests) > 1:
-        text += (
-            f" Those two are means over {len(tests)} galleries, each with other devices left out "
-            "as the strangers."
-        )
-    return Section("In short", [text, *(f"Warning. {warning}" for warning in warnings)])
+def write_report(path: Path, findings: Findings) -> None:
+    """Write the page. A section with nothing to show is left out."""
+    sections = [Section("In short", _in_short(findings))]
+    sections.append(Section("Who is taken for whom", _confusion(findings) + _pairs(findings)))
+    sections.append(Section("Scores", _scores(findings)))
+    if findings.shares:
+        sections.append(Section("Other settings", _other_settings(findings)))
+        sections.append(Section("What carries the result", _carriers(findings)))
+    sections.append(Section("Each feature over time", _over_time(findings)))
+    sections.append(Section("Terms", [Table([], [[term] for term in _TERMS])]))
+    write_page(checked_destination(path), _TITLE, [each for each in sections if each.blocks])
 
 
-def _reliance(ablated: dict[str, dict[str, float]]) -> list[str]:
-    whole, rest = ablated["fused"], ablated.get(WITHOUT_CARRIER, {})
-    if "accuracy" not in rest or 1 - rest["accuracy"] < 2 * (1 - whole["accuracy"]) + 0.15:
-        return []
-    return [
-        "The carrier offset carries the result: without it, the nearest device is right for "
-        f"{rest['accuracy']:.0%} of the bursts instead of {whole['accuracy']:.0%}. An attacker "
-        "with a software radio can copy a carrier offset."
+def _is_replaceable(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(1024)
+    return not head or f"<title>{_TITLE}</title>".encode() in head
+
+
+def _in_short(findings: Findings) -> list[Block]:
+    everyone, warnings = findings.trial.everyone, []
+    blocks: list[Block] = [answer(findings)]
+    if findings.shares:
+        warnings = confounds(everyone) + reliance(findings)
+    blocks.append(_shares(findings) if findings.shares else _statuses(findings))
+    blocks.append(Points("What would help", list(advice(findings))))
+    blocks.append(Points("Warnings", warnings))
+    return [*blocks, Points("How this was measured", _method(findings))]
+
+
+def _shares(findings: Findings) -> Table:
+    columns = [_cells(each) for each in (findings.shares, findings.hardware_alone) if each]
+    columns[0].setdefault("let_in", f"{share(findings.expected_let_in)} expected")
+    rows = [[term, *(c.get(k) for c in columns)] for k, term in _SHARES.items() if k in columns[0]]
+    header = ["With identities", "Hardware alone"] if len(columns) > 1 else ["Share"]
+    return Table(["", *header], rows)
+
+
+def _cells(shares: Mapping[str, float]) -> dict[str, str]:
+    if "named" in shares:
+        rest = 1 - shares["named"] - shares["misnamed"] - shares["undecided"]
+        shares = {**shares, "unknown": rest}
+    return {name: share(value) for name, value in shares.items()}
+
+
+def _statuses(findings: Findings) -> Table:
+    counts: Counter[str] = Counter()
+    for case, count in findings.tally.cases.items():
+        counts[case.status] += count
+    total = sum(counts[status] for status in _STATUSES) or 1
+    rows = [[term, share(counts[status] / total)] for status, term in _STATUSES.items()]
+    # Mixing a burst up with its device's closest neighbour is the usual way to misname it.
+    pairs = findings.closest_pairs
+    mixed_up = {name: p.confusion for p in pairs[::-1] for name in (p.device, p.nearest)}
+    misnamed = sum(mixed_up.values()) / len(findings.trial.everyone.records)
+    rows.append([_SHARES["misnamed"], f"{share(misnamed)} expected"])
+    rows.append([_SHARES["let_in"], f"{share(findings.expected_let_in)} expected"])
+    return Table(["", "Share"], rows)
+
+
+def _method(findings: Findings) -> list[str]:
+    everyone, tally, shares = findings.trial.everyone, findings.tally, findings.shares
+    pool, folds = everyone.pool, len(findings.trial.folds)
+    counts: Counter[str] = Counter()
+    for case, count in tally.cases.items():
+        counts.update({case.status: count, "spoofed": count * case.spoofed})
+    notes = [
+        f"{tally.cases.total():,} verdicts against {len(everyone.records):,} enrolled devices: "
+        + ", ".join(f"{n:,} {kind}" for kind in (*_STATUSES, "skipped") if (n := counts[kind]))
+        + (f"; {counts['spoofed']:,} spoofed." if counts["spoofed"] else ".")
+        + (f" Each is on up to {pool} bursts of one sender." if pool > 1 else "")
+        + (f" Every burst was checked against {everyone.claim}." if everyone.claim else "")
+        + (" Skipped bursts could not be measured, and are in no share." * bool(counts["skipped"]))
     ]
-
-
-def _confusion(everyone: Assessment) -> Section:
-    pairs = closest_pairs(everyone.model, everyone.model.names)[:10]
-    rows = [[p.device, p.nearest, f"{p.distance:.1f}", percent(p.confusion)] for p in pairs]
-    header = ["Device", "Most like", "Standard deviations apart", "Mix-ups to expect, %"]
-    blocks: list[Block] = (
-        [Table(header, rows, "Closest pairs, from the enrollment")] if rows else []
-    )
-    if everyone.verdicts.label.astype(bool).any():
-        blocks.insert(0, figures.confusion_matrix(everyone.verdicts))
-    return Section("Who is taken for whom", blocks)
-
-
-def _scores(tests: Sequence[Assessment], labelled: bool) -> Section:
-    scored = [(each.verdicts[np.isfinite(each.verdicts.score)], each.model.names) for each in tests]
-    margin = np.hstack([verdicts.score - verdicts.threshold for verdicts, _ in scored])
-    genuine = np.hstack([is_genuine(verdicts, names) for verdicts, names in scored])
-    right = np.hstack([verdicts.nearest == verdicts.label for verdicts, _ in scored])
-    names = ("Enrolled devices", "Strangers") if labelled else ("Named", "Unknown")
-    groups = dict(zip(names, (margin[genuine], margin[~genuine]), strict=True))
-    blocks: list[Block] = [figures.margins({n: each for n, each in groups.items() if len(each)})]
-    if labelled and genuine.any() and not genuine.all():
-        curve, strangers = (
-            sweep(margin[genuine], margin[~genuine], right[genuine]),
-            (~genuine).sum(),
+    if findings.earlier is not None:
+        notes.append("Each device's earlier bursts were enrolled, and its later ones tested.")
+    if folds:
+        notes.append(
+            f"The strangers are these same devices, left out of {folds} galleries in turn."
         )
-        rows = [
-            [f"{rate:.1%}", percent(curve.ccr[curve.fpr <= rate].max()), int(rate * strangers)]
-            for rate in (0.01, 0.001)
-        ]
-        header = ["False accepts", "Genuine accepted and named, %", "Strangers' bursts let in"]
-        blocks.append(
-            Table(header, rows, f"With the threshold moved; {strangers} strangers' bursts")
+    if folds and "spoofs_let_in" in shares:
+        notes[-1] += " As spoofers, they claimed one enrolled device after another."
+    if findings.hardware_alone:
+        notes.append(
+            "With identities, the gallery checks the sender that each burst states, and follows "
+            "its drift. That is the easier job. Hardware alone is the same test with them hidden."
         )
-    else:
-        blocks.append("Genuine accepts at 1% and 0.1% false accepts need labelled strangers.")
-    return Section("Scores against the threshold", blocks)
+    if shares and (flagged := tally.count(lambda case: case.sender, tally.is_in_doubt)):
+        notes.append(
+            f"{flagged:,} flagged spoofs are labelled as the device that they claim to be. A label "
+            "may only repeat that claim, so they count neither as mistakes nor in any share."
+        )
+    if shares and (blank := tally.count(lambda c: not c.labelled and c.status != "skipped")):
+        notes.append(
+            f"{blank:,} verdicts have no label that tells the sender, and are left out."
+        )
+    if findings.is_partial and shares:
+        notes.append(
+            f"The input is long, so only each device's first bursts ({len(everyone.bursts):,} in "
+            "all) were used for the scores, other settings and tests by hardware alone."
+        )
+    if "let_in" not in shares:
+        notes.append("An expected share is the gallery's own estimate, from the enrollment.")
+    if shares:
+        notes.append(
+            f"A yes takes at most {LIMITS['misnamed'][0]:.0%} misnamed, at most "
+            f"{LIMITS['let_in'][0]:.0%} let in, and at least {1 - LIMITS['unnamed'][0]:.0%} named."
+        )
+    return notes
 
 
-def _pooling(tests: Sequence[Assessment]) -> Section:
-    rows = [[pool, *_cells(mean_outcome(tests, pool))] for pool in _POOLS]
-    text = "Pooling averages out noise, but not the drift that all bursts of a sitting share."
-    return Section("Gain from pooling", [text, Table(["Bursts pooled", *_SHARES.values()], rows)])
+def _confusion(findings: Findings) -> list[Block]:
+    devices = findings.tally.by_device()
+    if not devices:
+        return []
+    named = {name: row["named", name] / row.total() for name, row in devices.items()}
+    worst = sorted(devices, key=lambda name: named[name])
+    shown = {name: devices[name] for name in sorted(worst[: figures.MOST_IN_MATRIX])}
+    text = f"A row for each of the {len(devices):,} enrolled devices that were heard"
+    if len(shown) < len(devices):
+        text = (
+            f"Only the {len(shown)} least often named of the {len(devices):,} enrolled devices that "
+            f"were heard; each of the others had at least {share(named[worst[len(shown)]])} named"
+        )
+    blocks: list[Block] = [
+        f"{text}. A cell is the percentage of the row's bursts that got the column's verdict"
+        + (", with identities." if findings.has_identities else ".")
+        + (" The matrix scrolls sideways." if len(shown) > figures.MOST_UNSCROLLED else ""),
+        figures.confusion_matrix(shown),
+    ]
+    rows = [
+        [name, share(named[name]), device or status]
+        for name in worst[:_MOST_ROWS]
+        for (status, device), _ in (
+            devices[name] - Counter({("named", name): 1 << 62})
+        ).most_common(1)
+    ]
+    if rows and len(devices) > figures.MOST_WITH_NUMBERS:
+        blocks.append(Table(["Device", "Named", "Else mostly"], rows, "The least often named"))
+    return blocks
 
 
-def _carriers(
-    everyone: Assessment, earlier: Bursts | None, ablated: dict[str, dict[str, float]]
-) -> Section:
-    rows = [[name, *_cells(shares)] for name, shares in ablated.items()]
-    blocks: list[Block] = [Table(["Evidence", *_SHARES.values()], rows)]
-    bursts, features = _named(everyone, earlier), everyone.contents.front_end.features
-    numbers = np.unique(bursts.origin.label, return_inverse=True)[1]
-    if features and numbers.any():
-        devices = [bursts.features[rows] for rows in rows_by_value(numbers)]
-        within = np.sqrt(np.mean([each.var(axis=0) for each in devices], axis=0))
-        apart = np.std([each.mean(axis=0) for each in devices], axis=0, ddof=1)
-        blocks.append(figures.feature_strengths(features, apart / np.maximum(within, 1e-12)))
-    return Section("What carries the result", blocks)
-
-
-def _over_time(everyone: Assessment, earlier: Bursts | None) -> Section:
-    bursts = _named(everyone, earlier)
-    is_later = np.arange(len(bursts)) >= (len(earlier) if earlier else 0)
+def _pairs(findings: Findings) -> list[Block]:
+    pairs = findings.closest_pairs[:_MOST_ROWS]
+    rows = [[p.device, p.nearest, f"{p.distance:.1f}", share(p.confusion)] for p in pairs]
     text = (
-        f"Bursts in the order sent, for up to {figures.MOST_DEVICES_DRAWN} devices. Enrolled "
-        "bursts lie left of 0. A feature helps where the colours stay apart."
+        "The closest pairs, by the enrollment. The distance is in standard deviations of one "
+        "burst; a mix-up is a burst that looks more like the other device."
     )
-    features, names = everyone.contents.front_end.features, bursts.origin.label
-    figure = figures.features_over_time(features, bursts.features, names, is_later)
-    return Section("Each feature over time", [text, figure])
+    header = ["Device", "Most like", "Distance", "Mix-ups expected"]
+    return [text, Table(header, rows)] if rows else []
 
 
-def _named(everyone: Assessment, earlier: Bursts | None) -> Bursts:
-    later = everyone.bursts[everyone.bursts.usable & everyone.bursts.origin.label.astype(bool)]
-    return Bursts.join([earlier, later]) if earlier else later
+def _scores(findings: Findings) -> list[Block]:
+    text = "A score says how well a burst fits its nearest device. It must reach the threshold."
+    if not findings.shares:
+        margin, status = findings.drawn.score - findings.drawn.threshold, findings.drawn.status
+        groups = {term.name: margin[status == name] for name, term in _STATUSES.items()}
+        return [text, figures.margins(groups)] if np.isfinite(margin).any() else []
+    tests = [(each.labelled, each.model.names) for each in findings.anonymous.with_strangers]
+    margin = np.hstack([verdicts.score - verdicts.threshold for verdicts, _ in tests])
+    genuine = np.hstack([is_genuine(verdicts, names) for verdicts, names in tests])
+    right = np.hstack([verdicts.nearest == verdicts.label for verdicts, _ in tests])
+    if not np.isfinite(margin).any():
+        return []
+    blocks: list[Block] = [
+        text + " These are by the hardware alone." * findings.has_identities,
+        figures.margins({"Genuine": margin[genuine], "Strangers": margin[~genuine]}),
+    ]
+    if genuine.any() and not genuine.all():
+        margin = np.nan_to_num(margin, nan=-np.inf)
+        curve = sweep(margin[genuine], margin[~genuine], right[genuine])
+        kept = [share(curve.ccr[curve.fpr <= rate].max()) for rate in FALSE_ACCEPTS]
+        blocks.append(
+            f"With hindsight, a threshold that {share(FALSE_ACCEPTS[0])} of these "
+            f"{np.sum(~genuine):,} strangers' scores reach keeps {kept[0]} of the genuine ones "
+            f"with the right device; at {share(FALSE_ACCEPTS[1])} it keeps {kept[1]}."
+        )
+    return blocks
 
 
-def _cells(shares: dict[str, float]) -> list[str | None]:
-    return [percent(shares.get(name)) for name in _SHARES]
+def _other_settings(findings: Findings) -> list[Block]:
+    names = [
+        each for each in ("named", "misnamed", "undecided", "let_in") if each in findings.shares
+    ]
+    rows = [
+        [option, *map(_cells(shares).get, names)]
+        for option, shares in findings.other_settings.items()
+    ]
+    text = (
+        f"The same test{', with identities,' * findings.has_identities} under other options. "
+        "--pool gives one verdict for several bursts, which averages out noise but not drift. "
+        "--false-accept sets the threshold by the share of random radios to let in."
+    )
+    return [text, Table(["Option", *(_SHARES[name].name for name in names)], rows)]
+
+
+def _carriers(findings: Findings) -> list[Block]:
+    rows = [
+        [k, _cells(v).get("accuracy"), _cells(v).get("auroc")] for k, v in findings.ablation.items()
+    ]
+    blocks: list[Block] = [
+        "Each part of the evidence, by the hardware alone. Accuracy is the share of genuine bursts "
+        "whose nearest device is right, whatever the threshold. AUROC is the chance that a genuine "
+        "burst outscores a stranger's, so 50% is a guess."
+        + " Learned features and votes come from the experts, small networks trained at enrollment."
+        * (len(rows) > 3),
+        Table(["Evidence", "Accuracy", "AUROC"], rows),
+    ]
+    values, senders, _ = _measured(findings)
+    enrolled = set(findings.trial.everyone.model.names)
+    devices = [rows for rows in rows_by_text(senders) if senders[rows[0]] in enrolled]
+    if len(ratios := figures.separations(values, devices)) > 1:
+        blocks.append(
+            "How far the devices lie apart in each feature, against the scatter of one device's "
+            "bursts. Below 1, a feature says little about a single burst."
+        )
+        blocks.append(figures.feature_strengths(ratios))
+    return blocks
+
+
+def _over_time(findings: Findings) -> list[Block]:
+    values, senders, is_later = _measured(findings)
+    devices = sorted(set(filter(None, senders)))
+    shown = set(devices[: figures.MOST_DEVICES_DRAWN])
+    groups = {
+        senders[rows[0]]: rows
+        for rows in rows_by_text(senders)
+        if senders[rows[0]] in {None, *shown}
+    }
+    rest = "(strangers, spoofs and others)" if findings.shares else "(not named)"
+    panels = figures.features_over_time(values, groups, is_later, rest)
+    text = (
+        "Each device's bursts in the order sent"
+        + (
+            f", for the first {len(shown)} of {len(devices):,} devices"
+            * (len(devices) > len(shown))
+        )
+        + (". Enrolled bursts lie left of 0" * (findings.earlier is not None))
+        + ". A feature helps where the colours stay apart."
+    )
+    return [text, panels] if panels.figures else []
+
+
+def _measured(findings: Findings) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+    """The features, each row's device or None, and whether the row was tested or enrolled."""
+    names, tally = [each.name for each in findings.contents.front_end.features], findings.tally
+    if findings.earlier is not None:
+        bursts = findings.earlier.join([findings.earlier, findings.trial.everyone.bursts])
+        is_later = np.arange(len(bursts)) >= len(findings.earlier)
+        return dict(zip(names, bursts.features.T, strict=True)), bursts.origin.label, is_later
+    drawn = findings.drawn[findings.drawn.status != "skipped"]
+    senders = drawn.device
+    if findings.shares:
+        cases = tally.cases_of(drawn)
+        senders = object_column([c.sender if tally.is_genuine(c) else None for c in cases])
+    return {name: drawn.features[name] for name in names}, senders, np.ones(len(drawn), bool)
