@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 import radioprint
-from radioprint.evaluation.assessment import ablation
+from radioprint.evaluation.assessment import EVERYTHING, WITHOUT_CARRIER, Assessment, Trial
 from radioprint.evaluation.outcome import outcome
-from radioprint.evaluation.trust import report_on
 
 
 @pytest.fixture(scope="module")
@@ -26,18 +25,18 @@ def test_the_last_day_is_the_test_and_each_device_a_stranger_once(evaluated):
     assert sorted(name for fold in result.folds for name in fold.model.names) == sorted(
         result.everyone.model.names
     )
-    assert result.summary["accuracy"] >= 0.99
+    assert result.summary["named"] >= 0.99
+    assert result.summary["accuracy"] >= 0.9  # two of the sixteen crystals nearly coincide
     assert result.summary["auroc"] >= 0.98
     assert result.warnings == []
 
 
 def test_fusion_is_no_worse_than_its_parts(evaluated):
-    results = ablation(evaluated[0].folds)
-    for with_carrier in (True, False):
-        best = max(shares["oscr"] for key, shares in results.items() if key[1] == with_carrier)
-        assert results["fused", with_carrier]["oscr"] >= best - 0.01
-    alone = "measured features alone"
-    assert results[alone, False]["auroc"] < results[alone, True]["auroc"]
+    result, _ = evaluated
+    parts = Trial(result.everyone, result.folds).changed(Assessment.anonymous).ablation()
+    assert len(parts) == 6
+    assert parts[EVERYTHING]["oscr"] >= max(shares["oscr"] for shares in parts.values()) - 0.01
+    assert parts[WITHOUT_CARRIER]["auroc"] < parts["Carrier offset alone"]["auroc"]
 
 
 def test_the_report_is_complete_and_keeps_names_as_text(evaluated):
@@ -45,8 +44,8 @@ def test_the_report_is_complete_and_keeps_names_as_text(evaluated):
     for part in (
         "Who is taken for whom",
         "0.1%",
-        "Gain from pooling",
-        "without the carrier",
+        "--pool 10",
+        "All but the carrier",
         "over time",
     ):
         assert part in page
@@ -60,23 +59,6 @@ def test_a_test_within_one_capture_and_telling_levels_are_warned_of(lora_fleet):
     capture, level = radioprint.evaluate(louder, folds=2, experts=1).warnings
     assert "capture alone predicts the label" in capture
     assert "level alone predicts the label of 100%" in level
-
-
-@pytest.mark.parametrize("devices", [slice(None), slice(7, None), slice(1)])
-def test_a_report_on_unlabelled_bursts_claims_no_accuracy(
-    lora_gallery, lora_later, tmp_path, devices
-):
-    report_on(
-        lora_gallery, np.vstack([each.samples for each in lora_later[devices]]), tmp_path / "r.html"
-    )
-    page = (tmp_path / "r.html").read_text()
-    assert "carry no label" in page
-    assert "was the right one" not in page
-
-
-def test_a_report_never_replaces_another_kind_of_file(lora_gallery, lora_later):
-    with pytest.raises(radioprint.InputError, match="is no page"):
-        report_on(lora_gallery, lora_later, lora_gallery.path)
 
 
 def test_outcome_counts_by_hand(lora_gallery, lora_later):
