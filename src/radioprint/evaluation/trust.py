@@ -157,9 +157,7 @@ def _method(findings: Findings) -> list[str]:
             "may only repeat that claim, so they count neither as mistakes nor in any share."
         )
     if shares and (blank := tally.count(lambda c: not c.labelled and c.status != "skipped")):
-        notes.append(
-            f"{blank:,} verdicts have no label that tells the sender, and are left out."
-        )
+        notes.append(f"{blank:,} verdicts have no label that tells the sender, and are left out.")
     if findings.is_partial and shares:
         notes.append(
             f"The input is long, so only each device's first bursts ({len(everyone.bursts):,} in "
