@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +13,10 @@ class Table:
     """A column is an array, a dict of arrays, another table, or None. The first is an array."""
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(getattr(self, _names(type(self))[0]))
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(**{f.name: _take(getattr(self, f.name), rows) for f in fields(self)})
+        return type(self)(**{n: _take(getattr(self, n), rows) for n in _names(type(self))})
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -24,7 +25,7 @@ class Table:
         if len(filled) == 1:
             return filled[0]
         counts = [len(part) for part in filled]
-        columns = {f.name: [getattr(part, f.name) for part in filled] for f in fields(cls)}
+        columns = {name: [getattr(part, name) for part in filled] for name in _names(cls)}
         return cls(**{name: _stack(each, counts) for name, each in columns.items()})
 
 
@@ -50,6 +51,11 @@ def rows_by_text(values: np.ndarray) -> list[np.ndarray]:
     if len(numbers) < 2:
         return [np.arange(len(values))] * len(numbers)
     return rows_by_value(np.fromiter(map(numbers.__getitem__, values), int, len(values)))
+
+
+@cache
+def _names(table: type) -> tuple[str, ...]:
+    return tuple(each.name for each in fields(table))
 
 
 def _take(column: Any, rows: np.ndarray | slice) -> Any:

@@ -1,5 +1,7 @@
 """The command line: a thin layer over the Python API. Commands import their work when run."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -67,6 +69,10 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command line and exit."""
     # As `one_blas_thread`, but before NumPy loads, which also spares starting those threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The imports make many lasting objects. Searching them for cycles again and again, and
+    # at the exit, would take a third of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with notes_and_progress():

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -55,10 +56,8 @@ class Model:
         Otherwise `NO_CLAIM`, or `FOREIGN` where every enrolled device has an identity of its own
         and a radio cannot take a new one.
         """
-        owners = self._sole_owners
-        claimed = np.fromiter(
-            (owners.get(each, FOREIGN) for each in identities), int, len(evidence)
-        )
+        owners = map(self._sole_owners.get, identities, repeat(FOREIGN))
+        claimed = np.fromiter(owners, int, len(evidence))
         shared = np.flatnonzero(claimed == _SEVERAL)
         if len(shared):
             scores = self.scorer.enrolled_scores(evidence[shared])

@@ -54,10 +54,10 @@ class Ballot:
     def vote(self, embeddings: np.ndarray) -> tuple[Tally, np.ndarray]:
         """The tally, whose winner is always enrolled, and (rows, experts) of whom each chose."""
         cosines = embeddings @ self._columns
-        enrolled = cosines[..., : self.devices]
-        choice = enrolled.argmax(axis=2)
-        strength = np.take_along_axis(enrolled, choice[..., None], axis=2)[..., 0]
-        elsewhere = cosines[..., self.devices :].max(axis=2, initial=-2) > strength
+        choice = cosines.argmax(axis=2)
+        strength = np.take_along_axis(cosines, choice[..., None], axis=2)[..., 0]
+        virtual = self.fingerprints[:, self.devices :] @ embeddings.transpose(0, 2, 1)
+        elsewhere = virtual.max(axis=1, initial=-2) > strength
         votes = np.where(elsewhere, self.devices + np.arange(len(choice))[:, None], choice).T
         counted = tally(votes, strength.T)
         winner = counted.label
@@ -67,4 +67,4 @@ class Ballot:
 
     @cached_property
     def _columns(self) -> np.ndarray:
-        return np.ascontiguousarray(self.fingerprints.transpose(0, 2, 1))
+        return np.ascontiguousarray(self.fingerprints[:, : self.devices].transpose(0, 2, 1))

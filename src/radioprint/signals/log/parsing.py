@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -16,6 +17,10 @@ from radioprint.text import printable
 
 Packet = tuple[Any, ...]
 
+# Most columns repeat a few values.
+_CSV_READERS = [
+    read if name == "time" else lru_cache(1 << 14)(read) for name, read in COLUMNS.items()
+]
 _PLAIN = (False, None, math.nan)
 _RECORD = re.compile(r'^\s*\[?\s*\{|\{\s*"(rxpk|stat)"')
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
@@ -80,7 +85,7 @@ class Parser:
     def _csv_packets(self, lines: Iterator[str]) -> Iterator[Packet]:
         header, first_row = self._header, self._row
         places = [header.index(name) if name in header else -1 for name in COLUMNS]
-        readers = list(zip(COLUMNS.values(), places, strict=True))
+        readers = list(zip(_CSV_READERS, places, strict=True))
         reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
         while True:
             try:
