@@ -6,21 +6,25 @@ Each simulated one enrolls three days and watches later ones, with all senders' 
 import argparse
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import print_table, temporary_gallery
-from radioprint import Gallery, Recording, Verdicts
-from radioprint.live import Alert
-from radioprint.live.alerts import Monitor
-from radioprint.simulate import Fleet, transmitter_class
+from radioprint import Alert, Gallery
+from radioprint.identification import Identifier
+from radioprint.recordings import Source
+from radioprint.signals import Bursts
+from radioprint.simulate import Fleet
+from radioprint.table import rows_by_text, text_column
 
 ENROLLED_DAYS = 3
 INTRUDER_BURSTS = 20
 PROMPT_BURSTS = 10
+WATCHED_S = 3600
+"""How long a day's bursts take."""
 MONTH_DAYS = 30
 DRIFTS_IN_A_MONTH = 20
 """How far a drifting device's carrier moves, in standard deviations of one day's drift."""
@@ -29,11 +33,11 @@ DRIFTS_IN_A_MONTH = 20
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--signals", nargs="*", default=["lora", "adsb", "wifi"])
-    parser.add_argument("--devices", type=int, default=100)
-    parser.add_argument("--bursts", type=int, default=100, help="a device and day")
-    parser.add_argument("--days", type=int, default=10, help="watched for false alerts")
-    parser.add_argument("--intruders", type=int, default=40)
-    parser.add_argument("--drifters", type=int, default=20)
+    parser.add_argument("--devices", type=int, default=40)
+    parser.add_argument("--bursts", type=int, default=INTRUDER_BURSTS, help="a device and day")
+    parser.add_argument("--days", type=int, default=5, help="watched for false alerts")
+    parser.add_argument("--intruders", type=int, default=20)
+    parser.add_argument("--drifters", type=int, default=6)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--lora", type=Path, help="the real set's folder, holding wired and air")
     options = parser.parse_args()
@@ -52,16 +56,14 @@ def main() -> None:
 
 
 def measure(signal: str, options: argparse.Namespace) -> list[str]:
-    fleet = Fleet(transmitter_class(signal)(), seed=options.seed)
-    devices, rng = range(options.devices), np.random.default_rng(options.seed)
+    fleet, devices = Fleet.of(signal, options.seed), range(options.devices)
+    rng = np.random.default_rng(options.seed)
     with temporary_gallery() as gallery:
-        gallery.enroll(fleet.captures(devices, range(ENROLLED_DAYS), 50), signal=signal)
+        gallery.enroll(fleet.captures(devices, range(ENROLLED_DAYS), 30), signal=signal)
         false_alerts, warnings = [], []
         for day in range(ENROLLED_DAYS, ENROLLED_DAYS + options.days):
-            genuine = heard(gallery, (fleet.bursts(each, day, options.bursts) for each in devices))
-            events = Counter(
-                alert.event for alert in watched(gallery, mixed([genuine], rng)).values()
-            )
+            genuine = heard(gallery, fleet.captures(devices, [day], options.bursts))
+            events = Counter(each.event for each in watched(gallery, mixed([genuine], rng)))
             false_alerts.append(events["stranger"] + events["spoof"])
             warnings.append(events["drift"])
         numbers = range(options.devices, options.devices + options.intruders)
@@ -69,7 +71,7 @@ def measure(signal: str, options: argparse.Namespace) -> list[str]:
             [intrusion(gallery, fleet, genuine, day, each, posing, rng) for each in numbers]
             for posing in (False, True)
         ]
-        drifters = [month(gallery, fleet, each) for each in devices[: options.drifters]]
+        drifters = [month(gallery, fleet, each, rng) for each in devices[: options.drifters]]
     lost = [(warned, lost) for warned, lost in drifters if lost < MONTH_DAYS]
     return [
         signal,
@@ -83,89 +85,86 @@ def measure(signal: str, options: argparse.Namespace) -> list[str]:
 
 def real_boards(folder: Path) -> Iterator[list[str]]:
     """Enroll the cabled recordings, and watch the later ones with each board in turn removed."""
-    rng = np.random.default_rng(0)
     with temporary_gallery() as whole:
         whole.enroll(folder / "wired", signal="lora", rate="250k")
+        bursts = mixed([heard(whole, folder / "air")], np.random.default_rng(0))
         for board in ["none", *whole.devices]:
             gallery = Gallery.open(shutil.copy(whole.path, whole.path.with_stem("without")))
             if board != "none":
                 gallery.remove(board)
-            verdicts = mixed([gallery.identify(folder / "air")], rng)
-            alerts, delay = watched(gallery, verdicts), "-"
-            if (row := first_alert(alerts, verdicts.label == board)) is not None:
-                del alerts[row]
-                delay = str(np.count_nonzero(verdicts.label[: row + 1] == board))
-            others = [f"{alert.event} ({verdicts.label[row]})" for row, alert in alerts.items()]
-            yield [board, delay, ", ".join(others) or "none"]
+            alerts, labels = watched(gallery, bursts), bursts.origin.label
+            others = [f"{a.event} ({labels[a.start]})" for a in alerts if labels[a.start] != board]
+            sent = "-" if board == "none" else f"{delay(alerts, labels == board):g}"
+            yield [board, sent, ", ".join(others) or "none"]
 
 
 def intrusion(
     gallery: Gallery,
     fleet: Fleet,
-    genuine: Verdicts,
+    genuine: Bursts,
     day: int,
     number: int,
     posing: bool,
     rng: np.random.Generator,
 ) -> float:
-    """How many bursts one intruder sends before its alert, while every device sends as many.
+    """How many bursts one intruder sends before its alert, among those of all the devices.
 
     On a signal without addresses, a spoofer takes turns with its victim under `--claim`.
     """
-    victim = number % len(gallery.devices) if posing else None
-    bursts = fleet.bursts(number, day, INTRUDER_BURSTS, posing_as=victim)
-    if victim is None or gallery.model.identities:
-        count = INTRUDER_BURSTS * len(gallery.devices)
-        parts = [gallery.identify(bursts), genuine[rng.permutation(len(genuine))[:count]]]
-    else:
-        both = [bursts, fleet.bursts(victim, day, INTRUDER_BURSTS)]
-        parts = [gallery.identify(both, claim=fleet.name(victim))]
-    verdicts = mixed(parts, rng)
-    its_own = verdicts.label == fleet.name(number)
-    row = first_alert(watched(gallery, verdicts), its_own)
-    return np.inf if row is None else its_own[: row + 1].sum()
+    victim, claim = number % len(gallery.devices) if posing else None, None
+    own = heard(gallery, fleet.bursts(number, day, INTRUDER_BURSTS, posing_as=victim))
+    if victim is not None and not gallery.model.identities:
+        claim = fleet.name(victim)
+        genuine = genuine[genuine.origin.label == claim]
+    bursts = mixed([own, genuine], rng)
+    return delay(watched(gallery, bursts, claim), bursts.origin.label == fleet.name(number))
 
 
-def first_alert(alerts: dict[int, Alert], its_own: np.ndarray) -> int | None:
-    rows = (row for row, alert in alerts.items() if its_own[row] and alert.event != "drift")
-    return next(rows, None)
+def delay(alerts: list[Alert], its_own: np.ndarray) -> float:
+    rows = (each.start for each in alerts if its_own[each.start] and each.event != "drift")
+    return next((its_own[: row + 1].sum() for row in rows), np.inf)
 
 
-def month(gallery: Gallery, fleet: Fleet, device: int) -> tuple[float, float]:
+def month(
+    gallery: Gallery, fleet: Fleet, device: int, rng: np.random.Generator
+) -> tuple[float, float]:
     """The day of a drifting device's warning, and the first on which most of its bursts fail."""
     step_ppm = (
         (-1) ** device * DRIFTS_IN_A_MONTH * fleet.transmitter.flaws["cfo_ppm"].drift / MONTH_DAYS
     )
-    monitor = Monitor(gallery.model, gallery.state.method)
+    identifier = Identifier(gallery.contents, alerts=True)
     name, warned = fleet.name(device), np.inf
     for day in range(MONTH_DAYS):
         cfo_ppm = fleet.flaws(device)["cfo_ppm"] + day * step_ppm
         aged = replace(fleet, overrides={device: {"cfo_ppm": cfo_ppm}})
-        verdicts = gallery.identify(aged.bursts(device, ENROLLED_DAYS + day, 30))
-        alerts = monitor.feed(verdicts).alerts.values()
-        if any(alert.event == "drift" and alert.device == name for alert in alerts):
+        bursts = heard(gallery, aged.bursts(device, ENROLLED_DAYS + day, 30))
+        verdicts = identifier.feed(mixed([bursts], rng)).singles
+        if name in identifier.drifting:
             warned = min(warned, day)
         if np.mean(verdicts.device == name) < 0.5:
             return warned, day
     return warned, np.inf
 
 
-def heard(gallery: Gallery, recordings: Iterable[Recording]) -> Verdicts:
-    return Verdicts.join([gallery.identify(recording) for recording in recordings])
+def heard(gallery: Gallery, source: Source) -> Bursts:
+    return Bursts.join(list(gallery.measure(source)))
 
 
-def mixed(parts: list[Verdicts], rng: np.random.Generator) -> Verdicts:
-    """Interleave the senders at random, keeping each one's own order and so its warming up."""
-    verdicts = Verdicts.join(parts)
-    moments = rng.random(len(verdicts))
-    for label in set(verdicts.label):
-        own = np.flatnonzero(verdicts.label == label)
-        moments[own] = np.sort(moments[own])
-    return verdicts[moments.argsort()]
+def mixed(parts: list[Bursts], rng: np.random.Generator) -> Bursts:
+    """One stream, whose `start` counts its rows. Each sender keeps its order and so its warm-up."""
+    bursts = Bursts.join(parts)
+    elapsed_s, origin = WATCHED_S * rng.random(len(bursts)), bursts.origin
+    for own in rows_by_text(origin.label):
+        elapsed_s[own] = np.sort(elapsed_s[own])
+    time, file = origin.time.min() + elapsed_s, text_column(len(bursts), "air")
+    origin = replace(origin, file=file, time=time, elapsed_s=elapsed_s)
+    ordered = replace(bursts, origin=origin)[elapsed_s.argsort()]
+    return replace(ordered, start=np.arange(len(ordered)))
 
 
-def watched(gallery: Gallery, verdicts: Verdicts) -> dict[int, Alert]:
-    return Monitor(gallery.model, gallery.state.method).feed(verdicts).alerts
+def watched(gallery: Gallery, bursts: Bursts, claim: str | None = None) -> list[Alert]:
+    outputs = Identifier(gallery.contents, claim=claim, alerts=True).feed(bursts).outputs
+    return [each for each in outputs if isinstance(each, Alert)]
 
 
 def describe_delays(delays: np.ndarray) -> str:

@@ -12,9 +12,9 @@ from itertools import count
 from pathlib import Path
 
 import radioprint
-from benchmarks.common import command_seconds, print_table, seconds
+from benchmarks.common import command_cpu_seconds, cpu_seconds, print_table
 from radioprint import Gallery
-from radioprint.recordings.sigmf_writer import write_sigmf
+from radioprint.recordings import write_sigmf
 from radioprint.simulate import Fleet, simulate
 
 LARGE_BURSTS = {"lora": 2000, "wifi": 20_000, "adsb": 20_000, "generic": 2000}
@@ -27,7 +27,7 @@ class Bench:
 
     def __init__(self, signal: str, folder: Path) -> None:
         self.signal, self._folder, self._numbers = signal, folder, count()
-        fleet = Fleet.of(signal, seed=32)
+        fleet = replace(Fleet.of(signal, seed=32), warms_up=False)
         self.fleet = simulate(self.fresh(), signal=signal, devices=10, seed=32)
         self.gallery = Gallery.open(self.fresh())
         self.gallery.enroll(self.fleet.enroll, signal=signal)
@@ -41,7 +41,7 @@ class Bench:
             for size, air in airs.items()
         }
         self.newcomer = write_sigmf(self.fresh(), fleet.bursts(30, 0, 100))
-        command_seconds("identify", self.gallery.path, self.inputs["a tenth"])  # compiles
+        command_cpu_seconds("identify", self.gallery.path, self.inputs["a tenth"])  # compiles
 
     def fresh(self) -> Path:
         return self._folder / str(next(self._numbers))
@@ -53,13 +53,25 @@ class Bench:
         path, signal = self.gallery.path, self.signal
         as_json = "--format", "jsonl"
 
-        def watch() -> None:
+        kept = {"command": self.fresh(), "twin": self.fresh()}
+
+        def watch(**options: Path) -> None:
             with meta.with_suffix(".sigmf-data").open("rb") as stream:
-                list(radioprint.watch(path, stream, dtype="cf32"))
+                list(radioprint.watch(path, stream, dtype="cf32", **options))
+
+        watching = "watch", path, "-", "--dtype", "cf32", *as_json
 
         return {
             "identify": (("identify", path, meta, *as_json), lambda: Gallery(path).identify(meta)),
-            "watch": (("watch", path, "-", "--dtype", "cf32", *as_json), watch),
+            "watch": (watching, watch),
+            "watch --history": (
+                (*watching, "--history", kept["command"]),
+                lambda: watch(history=kept["twin"]),
+            ),
+            "history": (
+                ("history", kept["command"]),
+                lambda: radioprint.History(kept["twin"]).alerts(),
+            ),
             "inspect": (
                 ("inspect", meta, "--signal", signal),
                 lambda: radioprint.inspect(meta, signal=signal),
@@ -106,15 +118,15 @@ class Bench:
 
 
 def timings(bench: Bench) -> Iterator[tuple[str, str]]:
-    """Each task, with the seconds of the whole process and of the Python call."""
+    """Each task, with the CPU seconds of the whole process and of the Python call."""
     for task, (command, twin) in bench.on_gallery().items():
-        yield task, f"{command_seconds(*command):.2f} / {seconds(twin):.2f}"
+        yield task, f"{command_cpu_seconds(*command):.2f} / {cpu_seconds(twin):.2f}"
     whole = {}
     for size, meta in bench.inputs.items():
         for task, (command, twin) in bench.on_recording(meta).items():
-            whole[task, size] = command_seconds(*command, stdin=meta.with_suffix(".sigmf-data"))
+            whole[task, size] = command_cpu_seconds(*command, stdin=meta.with_suffix(".sigmf-data"))
             if size != "a tenth":
-                yield f"{task}, {size}", f"{whole[task, size]:.2f} / {seconds(twin):.2f}"
+                yield f"{task}, {size}", f"{whole[task, size]:.2f} / {cpu_seconds(twin):.2f}"
     for task in dict.fromkeys(task for task, _ in whole):
         yield (
             f"{task}, large against a tenth",
@@ -128,10 +140,10 @@ def main(signals: list[str]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             columns.append(dict(timings(Bench(signal, Path(folder)))))
     print_table(
-        ("Seconds: command / Python", *signals),
+        ("CPU seconds: command / Python", *signals),
         ([task, *(column[task] for column in columns)] for task in columns[0]),
     )
-    print(f"--help: {min(command_seconds('--help') for _ in range(5)):.2f} s\n")
+    print(f"--help: {min(command_cpu_seconds('--help') for _ in range(5)):.2f} s\n")
 
 
 if __name__ == "__main__":

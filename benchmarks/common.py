@@ -11,6 +11,9 @@ from pathlib import Path
 
 from radioprint import Gallery
 
+# An installed program has its bytecode, so the timed processes may keep theirs.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @contextmanager
 def temporary_gallery() -> Iterator[Gallery]:
@@ -26,12 +29,24 @@ def seconds(work: Callable[..., object], *arguments: object, **options: object) 
     return time.perf_counter() - began
 
 
+def cpu_seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
+    """The CPU time of a call, on all its threads and in the processes that it waits for."""
+    began = time.process_time() + sum(os.times()[2:4])
+    work(*arguments, **options)
+    return time.process_time() + sum(os.times()[2:4]) - began
+
+
 def command_seconds(*arguments: object, stdin: Path = Path(os.devnull)) -> float:
     """The wall time of a whole radioprint process, whose output goes to a file."""
     command = [sys.executable, "-m", "radioprint", *map(str, arguments)]
     with stdin.open("rb") as samples, tempfile.TemporaryFile() as output:
         streams = {"stdin": samples, "stdout": output, "stderr": subprocess.DEVNULL}
         return seconds(subprocess.run, command, check=True, **streams)
+
+
+def command_cpu_seconds(*arguments: object, stdin: Path = Path(os.devnull)) -> float:
+    """Its CPU time."""
+    return cpu_seconds(command_seconds, *arguments, stdin=stdin)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

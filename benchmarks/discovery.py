@@ -18,9 +18,11 @@ import radioprint
 from benchmarks.common import print_table, temporary_gallery
 from radioprint import Gallery
 from radioprint.gallery.admission import FALSE_REFUSAL
+from radioprint.scoring import CONTRADICTED, Evidence
+from radioprint.signals import Bursts
 from radioprint.simulate import Fleet
 
-KNOWN, STRANGERS, BURSTS, LATER_DAYS = 50, 10, 30, 40
+KNOWN, STRANGERS, BURSTS, LATER_DAYS = 50, 10, 30, 10
 
 
 def simulated_rows() -> Iterator[list[object]]:
@@ -43,11 +45,16 @@ def grouping(gallery: Gallery, fleet: Fleet) -> list[object]:
 
 
 def refusals(gallery: Gallery, fleet: Fleet) -> str:
+    """How many later captures fail the check that `enroll` makes of a known device's."""
     later = fleet.captures(range(KNOWN), range(4, 4 + LATER_DAYS), 10)
-    pools, model = gallery.identify(later, pool=10), gallery.model
-    claimed = np.array([model.numbers[name] for name in pools.label])
-    scores = model.decide(pools.evidence, claimed, gallery.state.method).claim_score
-    return f"{model.contradicted(scores, pools.bursts, FALSE_REFUSAL).sum()} of {len(pools)}"
+    batches = (Bursts.join(list(gallery.measure(each))) for each in later)
+    evidence = map(gallery.contents.columns.evidence, batches)
+    pools = Evidence.join([each.pooled(np.arange(len(each))[None]) for each in evidence])
+    claimed = np.array([gallery.model.numbers[each.label] for each in later])
+    scorer = gallery.model.scorer
+    decisions = scorer.decide(pools, claimed)
+    unfit = decisions.surprise > scorer.thresholds.surprise_at(FALSE_REFUSAL, pools.bursts)
+    return f"{np.count_nonzero(unfit & (decisions.claim == CONTRADICTED))} of {len(pools)}"
 
 
 def real_rows(wired: str, air: str) -> Iterator[list[object]]:

@@ -48,7 +48,7 @@ def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[fl
     return time.process_time() - began, result
 
 
-def judged(gallery: Gallery, test: Group, **options: Any) -> list[str]:
+def tested_on(gallery: Gallery, test: Group, **options: Any) -> list[str]:
     """The cells under `OUTCOME_HEADER`."""
     return outcome_cells(outcome(gallery.identify(test, **options), gallery.devices))
 
@@ -57,7 +57,7 @@ def grown(groups: Sequence[Group], test: Group, **options: Any) -> tuple[list[fl
     """Enroll the groups one after another: the time of each, and the outcome at the end."""
     with temporary_gallery() as gallery:
         seconds = [timed(gallery.enroll, group, **options)[0] for group in groups]
-        return seconds, judged(gallery, test)
+        return seconds, tested_on(gallery, test)
 
 
 def in_stages(devices: int, bursts: int) -> None:
@@ -65,7 +65,7 @@ def in_stages(devices: int, bursts: int) -> None:
     stages = [enrollment(each.tolist(), bursts) for each in np.array_split(range(devices), STAGES)]
     so_far = [list(chain(*stages[:count])) for count in range(2, STAGES + 1)]
     test = later_day(range(devices), bursts)
-    grown(stages[:1], test, signal="adsb")  # loads PyTorch and the compiled code
+    grown(stages[:1], test, signal="adsb")  # loads the libraries and the compiled code
     retrained = [grown([group], test, signal="adsb") for group in so_far]
     statistics, by_statistics = grown(stages, test, signal="adsb")
     channels, by_channels = grown(stages, test, signal="adsb", **VOTES)

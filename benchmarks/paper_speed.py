@@ -1,4 +1,4 @@
-"""radioprint against the IncOS-RFFI paper's ten ResNeXt-50s, timed in the same run."""
+"""radioprint against the IncOS-RFFI paper's ten ResNeXt-50s, in CPU seconds of one run."""
 
 import tempfile
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.common import command_seconds, print_table, seconds
+from benchmarks.common import command_cpu_seconds, cpu_seconds, print_table
 from radioprint import Gallery
 from radioprint.experts.backbones import linear_classifier, resnext50
 from radioprint.experts.recipe import PAPER_RECIPE
@@ -19,6 +19,7 @@ IDENTIFIED = 100_000
 
 def paper_seconds() -> tuple[float, float]:
     """What the paper's ensemble needs to name one burst, and to train on one for one epoch."""
+    torch.set_num_threads(1)  # more threads would only add to its CPU time
     network = linear_classifier(resnext50(), DEVICES)
     batch = torch.randn(PAPER_RECIPE.batch_size, 2, 256)
     labels = torch.randint(DEVICES, (len(batch),))
@@ -29,10 +30,10 @@ def paper_seconds() -> tuple[float, float]:
         torch.nn.functional.cross_entropy(network(batch), labels).backward()
         optimiser.step()
 
-    training = min(seconds(step) for _ in range(3)) / len(batch)
+    training = min(cpu_seconds(step) for _ in range(2)) / len(batch)
     with torch.inference_mode():
         network.eval()
-        naming = min(seconds(network, batch[:n]) / n for n in (32, 64, 256) for _ in range(3))
+        naming = min(cpu_seconds(network, batch[:n]) / n for n in (32, 64, 256) for _ in range(2))
     return EXPERTS * naming, EXPERTS * training
 
 
@@ -43,8 +44,8 @@ def write_fleet(folder: Path) -> None:
         for day in range(DAYS):
             samples = fleet.bursts(device, day, BURSTS).samples
             np.save(folder / "enroll" / fleet.name(device) / f"day{day}.npy", samples)
-    later = fleet.captures(range(125), [DAYS], IDENTIFIED // 125)
-    np.save(folder / "later.npy", np.vstack([each.samples for each in later]))
+    later = np.vstack([each.samples for each in fleet.captures(range(125), [DAYS], 80)])
+    np.save(folder / "later.npy", np.tile(later, (IDENTIFIED // len(later), 1)))
     np.save(folder / "newcomer.npy", fleet.bursts(200, 0, 150).samples)
 
 
@@ -58,22 +59,23 @@ def main() -> None:
         write_fleet(folder)
         enroll = "enroll", path, folder / "enroll", "--signal", "wifi", "--rate", "20M"
         rows = [
-            ("`enroll`, 18,000 bursts, whole process", command_seconds(*enroll), paper_training)
+            ("`enroll`, 18,000 bursts, whole process", command_cpu_seconds(*enroll), paper_training)
         ]
-        whole = min(command_seconds("identify", path, later, "--format", "jsonl") for _ in range(3))
         gallery = Gallery.open(path)
-        batches, experts = list(gallery.measure(later)), gallery.state.experts
-        count = len(gallery.front_end.features)
-        alone = seconds(lambda: [experts.embed(experts.vectors(b), count).shape for b in batches])
+        gallery.identify(folder / "newcomer.npy")  # loads the compiled code
+        whole = command_cpu_seconds("identify", path, later, "--format", "jsonl")
         rows += [
             ("`identify`, 100,000 bursts, whole process, JSON", whole, paper_naming),
-            ("`Gallery.identify`, the same bursts", seconds(gallery.identify, later), paper_naming),
-            ("The ten experts alone, the same bursts", alone, paper_naming),
+            (
+                "`Gallery.identify`, the same bursts",
+                cpu_seconds(gallery.identify, later),
+                paper_naming,
+            ),
         ]
-        adding = command_seconds("enroll", path, folder / "newcomer.npy", "--name", "new")
+        adding = command_cpu_seconds("enroll", path, folder / "newcomer.npy", "--name", "new")
         rows.append(("`enroll` of one more device; the paper retrains", adding, paper_training))
     print_table(
-        ("120 simulated Wi-Fi devices", "radioprint, s", "The paper's ensemble, s", "Ratio"),
+        ("120 simulated Wi-Fi devices", "radioprint, CPU s", "The paper's, CPU s", "Ratio"),
         (
             [name, f"{ours:.2f}", f"{paper:,.0f}", f"{paper / ours:,.0f}x"]
             for name, ours, paper in rows

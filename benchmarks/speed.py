@@ -3,7 +3,15 @@
 import subprocess
 import sys
 
-PARTS = (["paper_speed"], ["commands"], ["adsb", "race", "speed"], ["live"], ["large_inputs"])
+PARTS = (
+    ["paper_speed"],
+    ["commands"],
+    ["adsb", "race", "speed"],
+    ["lora", "--only", "speed"],
+    ["live"],
+    ["logs"],
+    ["large_inputs"],
+)
 
 if __name__ == "__main__":
     for module, *arguments in PARTS:
