@@ -26,7 +26,7 @@ def test_json_lines_follow_the_contract(cli, lora_gallery, later):
     verdicts = lines(cli("identify", lora_gallery.path, later, "--format", "jsonl"))
     assert [each["device"] for each in verdicts] == ["lora-000"] * 20 + [None] * 20
     assert list(verdicts[0]) == [
-        *("file", "start", "time", "bursts", "device", "nearest", "score", "threshold"),
+        *("file", "start", "time", "bursts", "status", "device", "nearest", "score", "threshold"),
         *("agreement", "entropy", "claimed", "spoofed", "features"),
     ]
     assert verdicts[0]["time"] == "2026-01-03T12:00:00.000000Z"
@@ -49,7 +49,9 @@ def test_every_format_tells_the_same(cli, lora_gallery, later):
 def test_devices_are_added_listed_and_removed(cli, lora_gallery, later):
     path = lora_gallery.path
     added = cli("enroll", path, later / "lora-007.sigmf-meta", "--name", "new", "--format", "jsonl")
-    assert lines(added) == [{"device": "new", "bursts": 20}]
+    (row,) = lines(added)
+    assert 0 < row.pop("strangers_let_in") < 0.1
+    assert row == {"device": "new", "bursts": 20, "foreign": 0}
     listed = lines(cli("list", path, "--format", "jsonl"))
     assert [(each["device"], each["bursts"]) for each in listed[-2:]] == [
         ("lora-005", 48),
@@ -100,12 +102,11 @@ def test_a_recording_with_no_bursts(cli, lora_gallery, tmp_path):
     [
         (None, ["--signal", "lora", "--rate", "250k"], "no such"),
         (b"", ["--signal", "lora", "--rate", "250k"], "empty"),
-        (b"\1" * 8191, ["--signal", "lora", "--rate", "250k"], "truncated"),
         (bytes(80_000), ["--signal", "lora", "--rate", "250k"], "zero"),
         ("bursts", ["--signal", "lora"], "--rate"),
         ("bursts", ["--signal", "lora", "--rate", "300k"], "--rate"),
     ],
-    ids=["missing", "empty", "truncated", "zeros", "no rate", "wrong rate"],
+    ids=["missing", "empty", "zeros", "no rate", "wrong rate"],
 )
 def test_bad_input_gets_one_message_and_no_gallery(
     cli, lora_later, tmp_path, contents, options, cause
@@ -118,6 +119,15 @@ def test_bad_input_gets_one_message_and_no_gallery(
     assert "x.cf32" in result.err
     assert cause in result.err.lower()
     assert not (tmp_path / "g").exists()
+
+
+def test_an_interrupted_recording_enrolls_with_a_note(cli, lora_gallery, lora_fleet, tmp_path):
+    (tmp_path / "x.cf32").write_bytes(lora_fleet.air([6], 0, 10).samples.tobytes()[:-3])
+    result = cli(
+        "enroll", lora_gallery.path, tmp_path / "x.cf32", "--name", "x", "--format", "jsonl"
+    )
+    assert [each["bursts"] for each in lines(result)] == [10]
+    assert "truncated" in result.err
 
 
 def test_demo(cli):

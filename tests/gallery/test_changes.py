@@ -1,4 +1,5 @@
 import shutil
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,9 @@ import pytest
 from radioprint import Gallery, GalleryError, InputError
 from radioprint.evaluation.outcome import outcome
 from radioprint.gallery import admission
+
+PREAMBLE = 14 * 256
+"""So many samples of a packet hold no address."""
 
 
 def rows(gallery, recordings):
@@ -53,7 +57,8 @@ def test_the_order_of_additions_does_not_matter(lora_gallery, lora_fleet, lora_l
 def test_a_removed_device_leaves_nothing_in_the_file(lora_gallery, lora_fleet):
     lora_gallery.enroll(lora_fleet.bursts(6, 0, 24), "secret-name")
     (capture,) = lora_gallery.records()[-1].captures
-    traces = [b"secret-name", capture.summary.mean[:4].tobytes(), capture.digests[:1].tobytes()]
+    mean = capture.summaries[0].mean.vectors[0]
+    traces = [b"secret-name", mean[:4].tobytes(), capture.digests[:1].tobytes()]
     assert all(trace in lora_gallery.path.read_bytes() for trace in traces)
     lora_gallery.remove("secret-name")
     assert not any(trace in lora_gallery.path.read_bytes() for trace in traces)
@@ -96,7 +101,8 @@ def test_a_typo_cannot_spoil_a_device(lora_gallery, lora_later):
 
 def test_genuine_further_captures_are_accepted(lora_gallery, lora_fleet):
     done = lora_gallery.enroll(lora_fleet.captures(range(6), range(3, 13), 8))
-    assert done.added == dict.fromkeys(lora_gallery.devices, 80)
+    assert Counter(done.added) + Counter(done.foreign) == dict.fromkeys(lora_gallery.devices, 80)
+    assert sum(done.foreign.values()) <= 1  # of 480: eight bursts say little of their own scatter
 
 
 def test_twins_are_reported(lora_gallery, lora_fleet):
@@ -112,7 +118,7 @@ def test_a_device_with_too_few_bursts_is_listed_and_left_out(lora_gallery, lora_
 
 
 def test_retraining_starts_afresh(lora_gallery, lora_fleet):
-    lora_gallery.enroll(lora_fleet.captures([6, 7], [0], 12), retrain=True, experts=3)
+    lora_gallery.enroll(lora_fleet.captures([6, 7], [0], 12), retrain=True, force=True, experts=3)
     assert lora_gallery.devices == ["lora-006", "lora-007"]
     assert lora_gallery.identify(lora_fleet.bursts(6, 1, 10)).agreement.max() == 3
 
@@ -126,7 +132,7 @@ def test_the_device_limit_is_enforced(lora_gallery, lora_later, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda g, iq: g.enroll(iq), "nothing says which device"),
+        (lambda g, iq: g.enroll(iq[:, :PREAMBLE]), "nothing says which device"),
         (lambda g, iq: g.enroll(iq[:3], "new"), "too few bursts"),
         (lambda g, iq: g.enroll(iq * 0, "new"), "zero"),
         (lambda g, iq: g.enroll(iq * np.nan, "new"), "NaN"),

@@ -38,9 +38,11 @@ def test_an_export_reproduces_the_scores(lora_gallery, lora_fleet, lora_later, t
     lora_gallery.enroll(lora_fleet.bursts(0, 0, 24), score=score)
     radioprint.export(lora_gallery, tmp_path / "out")
     bursts = Bursts.join(list(lora_gallery.measure(lora_later)))
-    np.savez(
-        tmp_path / "b.npz", features=bursts.features, residual=bursts.residual, noise=bursts.noise
-    )
+    stated = [
+        bursts.variance.get(f.name, 0 * bursts.noise) for f in lora_gallery.front_end.features
+    ]
+    arrays = {name: getattr(bursts, name) for name in ("features", "residual", "noise")}
+    np.savez(tmp_path / "b.npz", **arrays, variance=np.column_stack(stated))
     command = [sys.executable, tmp_path / "out" / "score.py", tmp_path / "b.npz"]
     exported = [json.loads(line) for line in subprocess.check_output(command).splitlines()]
     verdicts = lora_gallery.identify(lora_later)
