@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,9 @@ logger = logging.getLogger(__name__)
 
 _EXAMPLE_CUTS = 128
 _MOST_IDENTITIES = 16
+_A_DAY = re.compile(
+    r"(?i)day[ _-]?\d+|(mon|tues|wednes|thurs|fri|satur|sun)day|20\d\d([-_.]?)[01]\d\2[0-3]\d"
+)
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ def labelled(bursts: Bursts, name: str | None) -> Bursts:
     labels = bursts.origin.label.copy()
     for rows in rows_by_text(labels):
         if _is_a_folder_of_many(bursts[rows]):
-            logger.info("%r holds many radios, which go by their identities", labels[rows[0]])
+            logger.info("%r is no one radio's folder; its radios go by identity", labels[rows[0]])
             labels[rows] = bursts.claimed[rows]
     named = labels.astype(bool)
     if not named.all():
@@ -127,8 +131,13 @@ def labelled(bursts: Bursts, name: str | None) -> Bursts:
     return bursts if named.all() else bursts[named]
 
 
-def new_arrivals(bursts: Bursts, enrolled: Mapping[str, Device]) -> tuple[list[Arrival], int]:
-    """Group the bursts that their devices do not hold yet; also count those that they do."""
+def new_arrivals(
+    bursts: Bursts, enrolled: Mapping[str, Device], *, afresh: bool = False
+) -> tuple[list[Arrival], int]:
+    """Group the bursts that their devices do not hold yet; also count those that they do.
+
+    With `afresh`, the enrolled devices only lend their names.
+    """
     rows = defaultdict(list)
     held: dict[str, set[int]] = {}
     origin = bursts.origin
@@ -138,7 +147,7 @@ def new_arrivals(bursts: Bursts, enrolled: Mapping[str, Device]) -> tuple[list[A
     ):
         name = names[label]
         if name not in held:
-            captures = enrolled[name].captures if name in enrolled else ()
+            captures = enrolled[name].captures if name in enrolled and not afresh else ()
             held[name] = {each for old in captures for each in old.digests.tolist()}
         if digest not in held[name]:
             held[name].add(digest)
@@ -165,12 +174,15 @@ def _enrolled_names(bursts: Bursts, enrolled: Mapping[str, Device]) -> dict[str,
 def _is_a_folder_of_many(bursts: Bursts) -> bool:
     """Whether a sub-folder is no one radio's, as a day of the sky is not.
 
-    Several identities are then heard side by side. One radio's follow each other.
+    It is named after a day, or several identities are heard in it side by side. One radio's
+    identities follow each other.
     """
     if any(each.folder_label != bursts.origin.label[0] for each in set(bursts.origin.recording)):
         return False
     claims = bursts.claimed[bursts.claimed.astype(bool)]
     counts = Counter(claims)
+    if counts and _A_DAY.fullmatch(bursts.origin.label[0]):
+        return True
     if not counts or max(counts.values()) >= 0.75 * len(claims):
         return False
     fixed = bursts.changing is None or not bursts.changing.any()

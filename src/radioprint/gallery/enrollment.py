@@ -53,12 +53,11 @@ def start_gallery(
     force: bool,
 ) -> Enrollment:
     """Train experts and write a gallery of these bursts alone, under `blank`'s settings."""
-    arrivals, repeated = new_arrivals(bursts, {})
     before: dict[str, Device] = {}
     if replacing:
         with transaction(path) as connection:
             before = Store(connection).devices()
-        arrivals = new_arrivals(bursts, {n: replace(d, captures=()) for n, d in before.items()})[0]
+    arrivals, repeated = new_arrivals(bursts, before, afresh=True)
     admission = _something(admitted(arrivals, blank, (), force=force), arrivals)
     _refuse_losses(path, before, admission, force)
     contents, devices = founded(blank, admission.arrivals, examples, hardware)
