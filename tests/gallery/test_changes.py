@@ -1,6 +1,8 @@
 import shutil
+import sqlite3
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -74,11 +76,41 @@ def test_an_emptied_gallery_says_so_and_can_be_refilled(lora_gallery, lora_fleet
 
 
 def test_renaming_changes_only_the_name(lora_gallery, lora_later):
-    before = lora_gallery.identify(lora_later)
+    before, ids = lora_gallery.identify(lora_later), {d.name: d.id for d in lora_gallery.records()}
     lora_gallery.rename("lora-003", "門/'=1")
+    ids["門/'=1"] = ids.pop("lora-003")
+    assert {each.name: each.id for each in lora_gallery.records()} == ids
     after = lora_gallery.identify(lora_later)
     np.testing.assert_array_equal(after.score, before.score)
     np.testing.assert_array_equal(after.device == "門/'=1", before.device == "lora-003")
+
+
+@pytest.mark.parametrize(
+    ("change", "written"),
+    [
+        (lambda g, fleet: g.enroll(fleet.bursts(6, 0, 10)), {"lora-006"}),
+        (lambda g, fleet: g.enroll(fleet.bursts(1, 4, 10)), {"lora-001"}),
+        (lambda g, fleet: g.rename("lora-001", "gate"), {"gate"}),
+        (lambda g, fleet: g.remove("lora-001"), set()),
+    ],
+    ids=["device", "capture", "rename", "remove"],
+)
+def test_a_change_writes_only_what_changed(lora_gallery, lora_fleet, monkeypatch, change, written):
+    connect, keys = sqlite3.connect, set()
+
+    def watched(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.create_function("written", 1, keys.add)
+        for table, verb in product(("parts", "devices"), ("INSERT", "UPDATE")):
+            connection.execute(
+                f"CREATE TEMP TRIGGER {table}_{verb} AFTER {verb} ON {table} "
+                "BEGIN SELECT written(new.key); END"
+            )
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", watched)
+    change(lora_gallery, lora_fleet)
+    assert keys == {"settings", "model", *written}
 
 
 def test_the_same_bursts_are_not_counted_twice(lora_gallery, lora_fleet):

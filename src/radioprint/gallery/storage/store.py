@@ -126,8 +126,12 @@ class Store:
         return _checked(*row)
 
     def _put(self, table: str, key: str, data: bytes) -> None:
-        row = key, _checksum(key, data), data
-        self._connection.execute(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", row)
+        """A row that is already so is left alone: a rename must not rewrite the experts."""
+        self._connection.execute(
+            f"INSERT INTO {table} VALUES (:key, :checksum, :data) ON CONFLICT (key) "
+            "DO UPDATE SET checksum = :checksum, data = :data WHERE data != :data",
+            {"key": key, "checksum": _checksum(key, data), "data": data},
+        )
 
 
 @contextmanager
