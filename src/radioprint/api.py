@@ -229,11 +229,11 @@ def discover(
 ) -> list[Stranger]:
     """Find the transmitters in `source` that are not enrolled, the busiest first.
 
-    With no gallery, that is all of them. With `out`, each is written to a sub-folder as SigMF.
+    With no gallery yet, that is all of them. With `out`, each is written to a sub-folder as SigMF.
     Labels in the input play no part.
     """
     folder, reading = None if out is None else _path(out, "a folder"), Reading.of(**options)
-    contents = None if gallery is None else Gallery.current(gallery).contents
+    contents = None if gallery is None else _contents_if_any(gallery)
     if folder and (taken := next(folder.glob("stranger-*"), None)):
         raise InputError(f"{taken} already exists; choose another folder, or remove it")
     recordings = reading.recordings(source)
@@ -253,6 +253,14 @@ def export(gallery: Gallery | str | os.PathLike[str], out: str | os.PathLike[str
     """Write the ONNX experts, the scoring parameters and a script that uses them."""
     gallery = Gallery.current(gallery)
     return files.write_export(gallery.contents, gallery.model, _path(out, "a folder"))
+
+
+def _contents_if_any(gallery: Gallery | str | os.PathLike[str]) -> Contents | None:
+    path = gallery.path if isinstance(gallery, Gallery) else _path(gallery, "a gallery")
+    if path.exists():
+        return Gallery.current(gallery).contents
+    logger.info("there is no gallery %s yet, so every transmitter is new", path)
+    return None
 
 
 def _path(path: object, what: str) -> Path:

@@ -29,6 +29,16 @@ def test_one_stranger_over_several_days_is_one_group(lora_gallery, lora_fleet):
     assert [each.bursts for each in found] == [15]
 
 
+@pytest.mark.parametrize("gallery", [None, "new.gallery"])
+def test_a_mixed_recording_can_start_a_gallery(lora_fleet, tmp_path, gallery):
+    air = replace(lora_fleet.air(range(3), 0, 10), annotations=())
+    radioprint.discover(gallery and tmp_path / gallery, air, tmp_path / "found", signal="lora")
+    started = radioprint.Gallery.open(tmp_path / "new.gallery")
+    assert list(started.enroll(tmp_path / "found").added.values()) == [10] * 3
+    later = started.identify(lora_fleet.captures(range(3), [1], 5))
+    assert len(set(zip(later.label, later.nearest, strict=True))) == len(set(later.nearest)) == 3
+
+
 def test_enrolled_devices_make_no_group(lora_gallery, lora_later):
     assert radioprint.discover(lora_gallery.path, lora_later[:6]) == []
 
@@ -56,3 +66,18 @@ def test_an_export_overwrites_nothing(lora_gallery, tmp_path):
     with pytest.raises(radioprint.InputError, match="already exists"):
         radioprint.export(lora_gallery, tmp_path)
     assert (tmp_path / "score.py").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["out", "out/score.py", "out/scoring.npz"])
+@pytest.mark.parametrize("dangling", [False, True])
+def test_an_export_never_writes_through_a_link(lora_gallery, tmp_path, name, dangling):
+    outside = tmp_path / "outside"
+    if not dangling:
+        outside.write_text("mine")
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).symlink_to(outside)
+    before = sorted(tmp_path.rglob("*"))
+    with pytest.raises(radioprint.InputError, match="already exists"):
+        radioprint.export(lora_gallery, tmp_path / "out")
+    assert sorted(tmp_path.rglob("*")) == before
+    assert dangling or outside.read_text() == "mine"

@@ -31,10 +31,7 @@ def discover(
 
     first, *others = paths
     gallery = first if others and (is_gallery(first) or not first.exists()) else None
-    if gallery and not gallery.exists():
-        note(f"note: there is no gallery {gallery} yet, so every transmitter is new")
-    existing = gallery if gallery and gallery.exists() else None
-    found = api.discover(existing, others if gallery else paths, out, **reading)
+    found = api.discover(gallery, others if gallery else paths, out, **reading)
     hidden = () if output_format == "jsonl" else ("members",)
     rows = [{k: v for k, v in vars(each).items() if k not in hidden} for each in found]
     write_rows(rows, output_format)

@@ -1,6 +1,7 @@
 """A gallery as files that other programs can run."""
 
 import io
+import os
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ def write_export(contents: Contents, model: Model, folder: Path) -> list[Path]:
     np.savez(archive := io.BytesIO(), **_arrays(contents, model))
     parts["scoring.npz"] = archive.getvalue()
     for path in (folder, *(folder / name for name in parts)):
-        if path.is_file() or (path != folder and path.is_symlink()):
+        if os.path.lexists(path) and not (path == folder and path.is_dir()):
             raise InputError(f"{path} already exists; choose another folder, or remove it")
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in parts.items():
