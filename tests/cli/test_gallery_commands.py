@@ -70,6 +70,14 @@ def test_devices_are_added_listed_and_removed(cli, lora_gallery, later):
     assert "Degree of Conflict" in cli("list", path).out
 
 
+def test_a_log_has_no_backbone_and_whole_spreading_factors(cli, tmp_path):
+    rows = [f"2026-01-01T00:{n:02}:00Z,{'AB'[n % 2]},{n % 2 * 900 + n % 5},12" for n in range(40)]
+    (log := tmp_path / "log.csv").write_text("\n".join(["time,claimed,cfo_hz,sf", *rows]))
+    assert "created" in cli("enroll", tmp_path / "g", log, "--signal", "log").err
+    assert "compact" not in cli("list", tmp_path / "g").out
+    assert cli("identify", tmp_path / "g", log, "--format", "jsonl").out.count('"sf":12}') == 40
+
+
 def test_enroll_says_which_devices_it_cannot_tell_apart(cli, lora_gallery, later):
     result = cli("enroll", lora_gallery.path, later / "lora-000.sigmf-meta", "--name", "twin")
     assert "cannot tell twin and lora-000 apart" in result.err

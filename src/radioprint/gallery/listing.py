@@ -48,8 +48,8 @@ class Listing:
         model, front_end, settings = contents.model, contents.front_end, contents.settings
         rate = f" at {format_hertz(front_end.sample_rate_hz, 'S/s')}" if front_end.uses_rate else ""
         summary = (
-            f"{len(records)} devices; signal {front_end.name}{rate}; {settings.experts} "
-            f"{settings.backbone} experts; score {settings.score}; growth {settings.growth}"
+            f"{len(records)} devices; signal {front_end.name}{rate}; {_experts(contents)}; "
+            f"score {settings.score}; growth {settings.growth}"
         )
         if model is None:
             return cls([], [], None, summary)
@@ -88,6 +88,15 @@ def closest_pairs(model: Model, names: Sequence[str]) -> list[Neighbour]:
         frozenset((each.device, each.nearest)): each for each in neighbours(model, names)[::-1]
     }
     return sorted(pairs.values(), key=lambda pair: pair.distance)
+
+
+def _experts(contents: Contents) -> str:
+    experts, settings = contents.columns.experts, contents.settings
+    if experts and experts.trunks:
+        return f"{settings.experts} {settings.backbone} experts"
+    if contents.columns.voters:
+        return f"{settings.experts} experts that vote on the features alone"
+    return "no experts in use"
 
 
 def _device_row(device: Device, model: Model, neighbour: Neighbour | None) -> dict[str, Any]:

@@ -76,6 +76,7 @@ class Log(FrontEnd):
         """Located bursts; `log_of_row` indexes `logs`."""
         usual_hz = np.array([log.frequency_hz or np.nan for log in logs])[log_of_row]
         channel_hz = np.where(np.isnan(rows.channel_hz), usual_hz, rows.channel_hz)
+        sf = np.nan_to_num(rows.sf).clip(0, 12).astype(int)
         return replace(
             self.unusable(len(rows)),
             start=rows.index,
@@ -86,8 +87,8 @@ class Log(FrontEnd):
             claimed=rows.claimed,
             changing=rows.changing,
             skipped=rows.skipped,
-            mode=_MODES[np.nan_to_num(rows.sf).clip(0, 12).astype(int)],
-            details={"channel_hz": channel_hz, "sf": rows.sf},
+            mode=_MODES[sf],
+            details={"channel_hz": channel_hz, "sf": np.where(sf > 0, sf, np.array(None))},
             located=_origin(rows, logs, log_of_row),
         )
 
