@@ -1,6 +1,7 @@
 """The main job on six real LoRa boards, with its ablation; and the same on simulated drift.
 
-python -m benchmarks.real_lora [WIRED AIR]
+python -m benchmarks.real_lora WIRED AIR
+python -m benchmarks.real_lora
 """
 
 import sys
@@ -10,8 +11,8 @@ from statistics import fmean
 
 import radioprint
 from benchmarks.common import OUTCOME_HEADER, outcome_cells, print_table, temporary_gallery
-from radioprint.evaluation.assessment import ablation
-from radioprint.evaluation.outcome import outcome
+from radioprint.evaluation.assessment import Assessment, Trial
+from radioprint.signals import Bursts
 from radioprint.simulate import Flaw, Fleet
 from radioprint.simulate.lora import LoRaTransmitter
 
@@ -37,13 +38,13 @@ def real(wired: str, air: str) -> None:
     for fold in result.folds:
         (stranger,) = set(result.everyone.model.names) - set(fold.model.names)
         rows.append([f"{stranger} as the stranger", *outcome_cells(fold.outcome())])
-    print_table(("Real", *OUTCOME_HEADER), [*rows, ["Mean", *outcome_cells(result.summary)]])
     print_table(
-        ("Evidence", "Carrier offset", *OUTCOME_HEADER),
-        (
-            [name, "with" if with_carrier else "without", *outcome_cells(shares)]
-            for (name, with_carrier), shares in ablation(result.folds).items()
-        ),
+        ("Real", *OUTCOME_HEADER), [*rows, ["As evaluate reports", *outcome_cells(result.summary)]]
+    )
+    parts = Trial(result.everyone, result.folds).ablation()
+    print_table(
+        ("Evidence", *OUTCOME_HEADER[:2]),
+        ([name, *outcome_cells(shares)[:2]] for name, shares in parts.items()),
     )
 
 
@@ -65,10 +66,14 @@ def later_days(fleet: Fleet, days_enrolled: int) -> dict[str, float]:
     with temporary_gallery() as gallery:
         gallery.enroll(fleet.captures(range(DEVICES), range(days_enrolled), BURSTS), signal="lora")
         later = fleet.captures(range(DEVICES + STRANGERS), range(3, 8), 6)
-        return outcome(gallery.identify(later), gallery.devices)
+        # The packets state their senders, and the table is about the hardware alone.
+        bursts = Bursts.join(list(gallery.measure(later)))
+        return Assessment(gallery.contents, [], bursts).anonymous().outcome()
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
         real(*sys.argv[1:])
-    print_table(("Simulated drift", "Days enrolled", *OUTCOME_HEADER, "Named, worst"), drift_rows())
+    else:
+        header = "Simulated drift", "Days enrolled", *OUTCOME_HEADER, "Named, worst"
+        print_table(header, drift_rows())

@@ -145,3 +145,10 @@ def test_a_report_replaces_only_a_report(reported, lora_gallery, lora_later, tmp
         ReportingGallery(lora_gallery.path, tmp_path / "index.html" / "r.html")
     assert "20 verdicts" in reported(lora_gallery, lora_later[:1])[1].text
     assert "40 verdicts" in reported(lora_gallery, lora_later[:2])[1].text
+
+
+def test_an_input_of_unusable_bursts_says_so(reported, lora_gallery, lora_later):
+    noise = np.random.default_rng(0).normal(size=(5, 8000, 2)).astype(np.float32).view(np.complex64)
+    page = reported(lora_gallery, replace(lora_later[0], samples=noise[..., 0]))[1]
+    assert "None of them could be measured" in page.text
+    assert page.plots == []

@@ -1,6 +1,5 @@
 """Whether to trust a gallery, and what would help, in plain words."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from radioprint.evaluation.assessment import EVERYTHING, WITHOUT_CARRIER
@@ -12,14 +11,16 @@ LIMITS = {
     "misnamed": (0.02, 0.05),
     "unnamed": (0.10, 0.50),
     "let_in": (0.05, 0.25),
+    "expected_let_in": (0.05, 0.25),
     "spoofs_let_in": (0.05, 0.25),
 }
 """Beyond the first share a gallery is trusted only in part, and beyond the second not at all."""
 _FAULTS = {
-    "misnamed": "it gives {} of genuine bursts another device's name",
-    "unnamed": "it names only {} of genuine bursts",
-    "let_in": "it lets in {} of strangers' bursts",
-    "spoofs_let_in": "it lets in {} of spoofed bursts",
+    "misnamed": "gives {} of genuine bursts another device's name",
+    "unnamed": "names only {} of genuine bursts",
+    "let_in": "lets in {} of strangers' bursts",
+    "expected_let_in": "expects to let in {} of strangers' bursts",
+    "spoofs_let_in": "lets in {} of spoofed bursts",
 }
 _FEWEST_VERDICTS = 30
 """With no mistake in so many, the true share of mistakes may still be 10%."""
@@ -31,12 +32,17 @@ def answer(findings: Findings) -> Answer:
     """Yes, only in part, or no; or why these bursts cannot show it."""
     if not findings.shares:
         return _without_labels(findings)
-    levels = _levels(findings.shares)
     shown = {**findings.shares, "unnamed": findings.shares["named"]}
+    if "let_in" not in shown:
+        shown["expected_let_in"] = findings.expected_let_in
+    levels = _levels(shown)
     faults = [_FAULTS[name].format(share(shown[name])) for name, level in levels.items() if level]
     rest, worst = _identities(findings), max(levels.values())
     if faults:
-        reason = f"{_sentence(faults)}{rest}"
+        merit = (
+            "" if levels["unnamed"] else f"names {share(shown['named'])} of genuine bursts, but "
+        )
+        reason = f"It {merit}{_listed(faults)}.{rest}"
         if worst > 1:
             return Answer("bad", "No: do not rely on this gallery yet.", reason)
         return Answer("mixed", "Trust this gallery only in part.", reason)
@@ -48,40 +54,15 @@ def answer(findings: Findings) -> Answer:
 
 
 def advice(findings: Findings) -> Iterator[str]:
-    """What would help, the most useful first. An option is advised only if it helped here."""
-    tally, shares = findings.tally, findings.shares
-    flagged: Counter[str | None] = Counter()
-    for case, count in tally.cases.items():
-        flagged[case.claimed] += count * case.spoofed
-    if findings.earlier is None and (victims := [name for name, _ in (+flagged).most_common()]):
+    """What would help, the most useful first."""
+    tally, shares, records = findings.tally, findings.shares, findings.trial.everyone.records
+    victims = [name for name, _ in tally.by("claimed", lambda case: case.spoofed).most_common()]
+    if victims and findings.earlier is None:
         yield (
             f"Look into the bursts that were flagged as spoofs of {_some(victims)}. If the radio "
             "was the genuine one, it has drifted or been replaced: enroll it again."
         )
-    if not shares:
-        yield (
-            "To measure the mistakes, put each device's recordings in a sub-folder of its name, or "
-            "run radioprint evaluate on the recordings that you enrolled."
-        )
-        if tally.count(lambda case: case.status == "unknown") > tally.cases.total() / 2:
-            yield (
-                "Most bursts are unknown. radioprint discover groups them by sender. If they "
-                "should be known, check the receiver's tuning, or pass --reference NAME."
-            )
-    yield from _better_settings(findings) if shares else ()
-    alike = [pair for pair in findings.closest_pairs if pair.confusion > LIMITS["misnamed"][0]]
-    if alike and (not shares or shares["misnamed"] + shares["undecided"] > _WORTH_A_CHANGE):
-        pairs = [f"{pair.device} with {pair.nearest}" for pair in alike]
-        yield f"Some radios are much alike: {_some(pairs)}. Swap one of each pair if you can."
-    lost = {
-        name: sum(n for (status, _), n in row.items() if status == "unknown") / row.total()
-        for name, row in tally.by_device().items()
-    }
-    if missed := sorted(
-        (n for n in lost if lost[n] > LIMITS["unnamed"][0]), key=lambda n: -lost[n]
-    ):
-        yield f"Enroll a later capture of {_some(missed)}, whose bursts are often unknown."
-    records = findings.trial.everyone.records
+    yield from _for_faults(findings) if shares else _for_unlabelled(findings)
     if once := sum(len(device.captures) == 1 for device in records):
         yield (
             f"Enroll a capture from another day: {once} of the {len(records)} devices have only "
@@ -147,7 +128,37 @@ def _identities(findings: Findings) -> str:
     )
 
 
+def _for_unlabelled(findings: Findings) -> Iterator[str]:
+    yield (
+        "To measure the mistakes, put each device's recordings in a sub-folder of its name, or "
+        "run radioprint evaluate on the recordings that you enrolled."
+    )
+    if (counts := findings.tally.by("status"))["unknown"] > counts.total() / 2:
+        yield (
+            "Most bursts are unknown. Run radioprint discover to group them by sender. If they "
+            "should be known, check the receiver's tuning, or pass --reference NAME."
+        )
+
+
+def _for_faults(findings: Findings) -> Iterator[str]:
+    tally, levels = findings.tally, _levels(findings.shares)
+    yield from _better_settings(findings)
+    alike = [pair for pair in findings.closest_pairs if pair.confusion > LIMITS["misnamed"][0]]
+    if alike and any(levels.values()):
+        pairs = [f"{pair.device}/{pair.nearest}" for pair in alike]
+        yield f"Replace one radio of each pair that is much alike, if you can: {_some(pairs)}."
+    if levels.get("let_in"):
+        yield "Enroll the neighbours that you hear too, so that they stop passing for your devices."
+    if levels.get("spoofs_let_in"):
+        yield "Do not act on one burst: radioprint watch weighs many before it reports a spoof."
+    heard = tally.by("sender", tally.is_genuine)
+    lost = tally.by("sender", lambda case: tally.is_genuine(case) and case.status == "unknown")
+    if missed := [name for name, n in lost.most_common() if n > LIMITS["unnamed"][0] * heard[name]]:
+        yield f"Enroll a later capture of {_some(missed)}, whose bursts are often unknown."
+
+
 def _better_settings(findings: Findings) -> Iterator[str]:
+    """An option is advised only if it helped here."""
     now, others = findings.trial.shares, findings.other_settings
     if "named" not in now:
         return
@@ -158,9 +169,8 @@ def _better_settings(findings: Findings) -> Iterator[str]:
             yield f"Pass {option}, which names {share(then['named'])} of genuine bursts."
             break
     for option, then in others.items():
-        if now.get("let_in", 0) > LIMITS["let_in"][0] >= then.get("let_in", 1) and then.get(
-            "named"
-        ):
+        stricter = now.get("let_in", 0) > LIMITS["let_in"][0] >= then.get("let_in", 1)
+        if stricter and then.get("named", 0) > 1 - LIMITS["unnamed"][1]:
             yield (
                 f"If strangers matter most, pass {option}: it lets in {share(then['let_in'])} of "
                 f"their bursts, and names {share(then['named'])} of genuine ones."
@@ -175,8 +185,3 @@ def _some(names: Sequence[object]) -> str:
 
 def _listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
-def _sentence(clauses: Sequence[str]) -> str:
-    text = _listed(clauses)
-    return f"{text[0].upper()}{text[1:]}."

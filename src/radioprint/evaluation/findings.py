@@ -12,7 +12,7 @@ from radioprint.gallery import Contents, Neighbour, closest_pairs
 from radioprint.identification import Verdicts
 from radioprint.signals import Bursts
 
-POOLS, FALSE_ACCEPTS = (1, 3, 10, 30), (0.01, 0.001)
+POOLS, FALSE_ACCEPTS = (1, 3, 10, 30), (0.05, 0.02, 0.01)
 
 
 @dataclass(frozen=True)

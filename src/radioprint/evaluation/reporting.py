@@ -74,9 +74,8 @@ class _Kept:
 
     def add_verdicts(self, verdicts: Verdicts) -> None:
         self.tally.add(verdicts)
-        self._drawn.append(
-            verdicts[np.arange(-self._verdicts % self._stride, len(verdicts), self._stride)]
-        )
+        if len(rows := np.arange(-self._verdicts % self._stride, len(verdicts), self._stride)):
+            self._drawn.append(verdicts[rows])
         self._verdicts += len(verdicts)
         while self._verdicts > MOST_BURSTS * self._stride:
             self._drawn, self._stride = [Verdicts.join(self._drawn)[::2]], 2 * self._stride

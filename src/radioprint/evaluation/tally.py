@@ -51,6 +51,13 @@ class Tally:
         """How many verdicts pass all the tests."""
         return sum(n for case, n in self.cases.items() if all(test(case) for test in tests))
 
+    def by(self, field: str, test: Callable[[Case], object] = bool) -> Counter[str]:
+        """The verdicts that pass a test, counted by one field of their case."""
+        counts: Counter[str] = Counter()
+        for case in filter(test, self.cases):
+            counts[getattr(case, field)] += self.cases[case]
+        return counts
+
     def is_in_doubt(self, case: Case) -> bool:
         """Whether the hardware contradicts the label itself: a caught spoof, or a false alarm."""
         return case.spoofed and case.sender == case.claimed and not self._labels_are_true

@@ -1,7 +1,6 @@
 """One page that answers "can I trust this on my radios?"."""
 
 import os
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from radioprint.errors import InputError
 from radioprint.evaluation import trust_figures as figures
 from radioprint.evaluation.answer import LIMITS, advice, answer, reliance
 from radioprint.evaluation.confounds import confounds
-from radioprint.evaluation.findings import FALSE_ACCEPTS, Findings
+from radioprint.evaluation.findings import Findings
 from radioprint.evaluation.metrics import sweep
 from radioprint.evaluation.outcome import is_genuine
 from radioprint.evaluation.page import Block, Points, Section, Table, Term, share, write_page
@@ -30,6 +29,7 @@ _SHARES = {
     "spoofs_flagged": Term("Spoofs flagged", "Such bursts that were marked as spoofed"),
     "false_alarms": Term("False alarms", "Genuine bursts that were marked as spoofed"),
 }
+_CAUGHT = Term("Spoofs caught", "How many verdicts found that the hardware contradicts the claim")
 _STATUSES = {
     "named": Term("Named", "Taken for an enrolled device, rightly or not"),
     "undecided": Term("Undecided", "They fit a device, but fit another radio as well"),
@@ -51,8 +51,8 @@ _TERMS = (
 
 def checked_destination(path: object) -> Path:
     """A slip of the arguments must not put a report over any other file."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"give the path of a report, not {type(path).__name__}")
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"give the path of a report, not {path!r:.60}")
     page = Path(path)
     if page.exists() and not _is_replaceable(page):
         raise InputError(f"{page} exists and is not a report; give --report another name")
@@ -98,6 +98,8 @@ def _shares(findings: Findings) -> Table:
     columns = [_cells(each) for each in (findings.shares, findings.hardware_alone) if each]
     columns[0].setdefault("let_in", f"{share(findings.expected_let_in)} expected")
     rows = [[term, *(c.get(k) for c in columns)] for k, term in _SHARES.items() if k in columns[0]]
+    if caught := findings.tally.count(lambda case: case.sender, findings.tally.is_in_doubt):
+        rows.append([_CAUGHT, f"{caught:,}", *[None] * (len(columns) - 1)])
     header = ["With identities", "Hardware alone"] if len(columns) > 1 else ["Share"]
     return Table(["", *header], rows)
 
@@ -110,9 +112,7 @@ def _cells(shares: Mapping[str, float]) -> dict[str, str]:
 
 
 def _statuses(findings: Findings) -> Table:
-    counts: Counter[str] = Counter()
-    for case, count in findings.tally.cases.items():
-        counts[case.status] += count
+    counts = findings.tally.by("status")
     total = sum(counts[status] for status in _STATUSES) or 1
     rows = [[term, share(counts[status] / total)] for status, term in _STATUSES.items()]
     # Mixing a burst up with its device's closest neighbour is the usual way to misname it.
@@ -127,13 +127,11 @@ def _statuses(findings: Findings) -> Table:
 def _method(findings: Findings) -> list[str]:
     everyone, tally, shares = findings.trial.everyone, findings.tally, findings.shares
     pool, folds = everyone.pool, len(findings.trial.folds)
-    counts: Counter[str] = Counter()
-    for case, count in tally.cases.items():
-        counts.update({case.status: count, "spoofed": count * case.spoofed})
+    counts, spoofed = tally.by("status"), tally.count(lambda case: case.spoofed)
     notes = [
         f"{tally.cases.total():,} verdicts against {len(everyone.records):,} enrolled devices: "
         + ", ".join(f"{n:,} {kind}" for kind in (*_STATUSES, "skipped") if (n := counts[kind]))
-        + (f"; {counts['spoofed']:,} spoofed." if counts["spoofed"] else ".")
+        + (f". Of all these, {spoofed:,} are flagged as spoofed." if spoofed else ".")
         + (f" Each is on up to {pool} bursts of one sender." if pool > 1 else "")
         + (f" Every burst was checked against {everyone.claim}." if everyone.claim else "")
         + (" Skipped bursts could not be measured, and are in no share." * bool(counts["skipped"]))
@@ -151,6 +149,11 @@ def _method(findings: Findings) -> list[str]:
             "With identities, the gallery checks the sender that each burst states, and follows "
             "its drift. That is the easier job. Hardware alone is the same test with them hidden."
         )
+    return notes + _caveats(findings)
+
+
+def _caveats(findings: Findings) -> list[str]:
+    everyone, tally, shares, notes = findings.trial.everyone, findings.tally, findings.shares, []
     if shares and (flagged := tally.count(lambda case: case.sender, tally.is_in_doubt)):
         notes.append(
             f"{flagged:,} flagged spoofs are labelled as the device that they claim to be. A label "
@@ -184,7 +187,7 @@ def _confusion(findings: Findings) -> list[Block]:
     if len(shown) < len(devices):
         text = (
             f"Only the {len(shown)} least often named of the {len(devices):,} enrolled devices that "
-            f"were heard; each of the others had at least {share(named[worst[len(shown)]])} named"
+            f"were heard; all others had at least {share(named[worst[len(shown)]])} named"
         )
     blocks: list[Block] = [
         f"{text}. A cell is the percentage of the row's bursts that got the column's verdict"
@@ -192,13 +195,10 @@ def _confusion(findings: Findings) -> list[Block]:
         + (" The matrix scrolls sideways." if len(shown) > figures.MOST_UNSCROLLED else ""),
         figures.confusion_matrix(shown),
     ]
-    rows = [
-        [name, share(named[name]), device or status]
-        for name in worst[:_MOST_ROWS]
-        for (status, device), _ in (
-            devices[name] - Counter({("named", name): 1 << 62})
-        ).most_common(1)
-    ]
+    rows = []
+    for name in (each for each in worst[:_MOST_ROWS] if named[each] < 1):
+        status, device = next(each for each, _ in devices[name].most_common() if each[1] != name)
+        rows.append([name, share(named[name]), device or status])
     if rows and len(devices) > figures.MOST_WITH_NUMBERS:
         blocks.append(Table(["Device", "Named", "Else mostly"], rows, "The least often named"))
     return blocks
@@ -216,7 +216,11 @@ def _pairs(findings: Findings) -> list[Block]:
 
 
 def _scores(findings: Findings) -> list[Block]:
-    text = "A score says how well a burst fits its nearest device. It must reach the threshold."
+    text = (
+        "A score says how well a burst fits its nearest device. To name it, the score must reach "
+        "the threshold and lie clearly above the next device's. The first bar also holds all the "
+        "scores that lie further left."
+    )
     if not findings.shares:
         margin, status = findings.drawn.score - findings.drawn.threshold, findings.drawn.status
         groups = {term.name: margin[status == name] for name, term in _STATUSES.items()}
@@ -234,11 +238,11 @@ def _scores(findings: Findings) -> list[Block]:
     if genuine.any() and not genuine.all():
         margin = np.nan_to_num(margin, nan=-np.inf)
         curve = sweep(margin[genuine], margin[~genuine], right[genuine])
-        kept = [share(curve.ccr[curve.fpr <= rate].max()) for rate in FALSE_ACCEPTS]
+        kept = [share(curve.ccr[curve.fpr <= rate].max()) for rate in (0.01, 0.001)]
         blocks.append(
-            f"With hindsight, a threshold that {share(FALSE_ACCEPTS[0])} of these "
+            f"With hindsight, a threshold that 1% of these "
             f"{np.sum(~genuine):,} strangers' scores reach keeps {kept[0]} of the genuine ones "
-            f"with the right device; at {share(FALSE_ACCEPTS[1])} it keeps {kept[1]}."
+            f"with the right device; at 0.1% it keeps {kept[1]}."
         )
     return blocks
 
@@ -260,6 +264,8 @@ def _other_settings(findings: Findings) -> list[Block]:
 
 
 def _carriers(findings: Findings) -> list[Block]:
+    if len(findings.ablation) < 2:
+        return []
     rows = [
         [k, _cells(v).get("accuracy"), _cells(v).get("auroc")] for k, v in findings.ablation.items()
     ]

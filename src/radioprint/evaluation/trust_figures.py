@@ -10,10 +10,10 @@ from plotly.colors import qualitative
 from radioprint.evaluation.page import Panels
 
 MOST_DEVICES_DRAWN = 12
-MOST_IN_MATRIX, MOST_UNSCROLLED, MOST_WITH_NUMBERS = 200, 70, 20
+MOST_IN_MATRIX, MOST_UNSCROLLED, MOST_WITH_NUMBERS = 200, 120, 20
 _POINTS_A_DEVICE = 300
 _LONGEST_LABEL = 24
-_GREY = "#a9b2bd"
+_GREY = "#8892a0"
 _GROUP_COLOURS = {
     "Genuine": "#2a7f62",
     "Named": "#2a7f62",
@@ -45,7 +45,7 @@ def confusion_matrix(devices: Mapping[str, Counter[tuple[str, str | None]]]) -> 
         text=[[_whole(each) for each in row] for row in percent] if few else None,
         hovertemplate="%{y} as %{x}: %{z}%<extra></extra>",
     )
-    cell, font = (28, 12) if few else (13, 10)
+    cell, font = (28, 12) if few else (13, 10) if len(devices) <= 70 else (8, 8)
     margin = 30 + font * 2 * max(map(len, down)) // 3
     axis = {"tickfont_size": font, "zeroline": False, "automargin": True, "fixedrange": True}
     figure = go.Figure(heatmap).update_layout(
@@ -71,9 +71,6 @@ def margins(groups: Mapping[str, np.ndarray]) -> go.Figure:
         centres, colour = (edges[1:] + edges[:-1]) / 2, _GROUP_COLOURS[name]
         figure.add_bar(x=centres, y=100 * counts / len(values), name=name, marker_color=colour)
     figure.add_vline(0, line_dash="dash", annotation_text="threshold", annotation_position="top")
-    figure.add_annotation(
-        x=edges[0], y=1, yref="paper", xanchor="left", xshift=18, showarrow=False, text="← or lower"
-    )
     return figure.update_traces(opacity=0.7).update_layout(
         barmode="overlay",
         bargap=0,
