@@ -19,6 +19,7 @@ from radioprint.scoring.following import (
     set_by_reference,
 )
 from radioprint.scoring.kalman import NEVER_S, predict, update
+from radioprint.scoring.priors import AGEING, TIME_SCALES_S
 from radioprint.scoring.records import (
     BLANK,
     BORNE_OUT,
@@ -89,9 +90,10 @@ def decide(
         subject = burst.claimed if burst.claimed >= 0 else subject
         device, misfit = devices[subject], _misfit(misfits, row, subject, burst, result)
         still = against(fleet, device, tracks[subject, BLANK], burst, carrier, doubt)
-        bounded = _is_in_bounds(fleet, device, burst, still)
         if burst.claimed >= 0:
             own = against(fleet, device, tracks[subject, VOUCHED], burst, carrier, doubt)
+        bounded = _is_in_bounds(fleet, device, burst, still, own)
+        if burst.claimed >= 0:
             ratio = scores[row, subject] + own.ratio
             result.odds = ratio - max(others, 0.0)
             result.claim = (
@@ -203,10 +205,14 @@ def _name_by_claim(burst: Record, result: Record) -> None:
 
 
 @compiled
-def _is_in_bounds(fleet: Record, device: Record, burst: Record, still: Fit) -> bool:
-    """Whether the enrollment and ageing allow this carrier."""
+def _is_in_bounds(fleet: Record, device: Record, burst: Record, still: Fit, own: Fit) -> bool:
+    """Whether the enrollment and ageing allow this carrier.
+
+    One that its track has led up to gets a month's ageing more, for weather not yet enrolled.
+    """
     dated = burst.timed and device.enrolled_at > 0 and burst.time > 0
     aged = fleet.ageing * abs(burst.time - device.enrolled_at) if dated else 0.0
+    aged += fleet.ageing * TIME_SCALES_S[AGEING] * (own.square <= _OFF_TRACK)
     return bool(burst.measured * still.miss**2 < _BOUND**2 * (still.variance + aged))
 
 
