@@ -12,6 +12,7 @@ import pytest
 from radioprint import Gallery
 from radioprint.errors import InputError
 from radioprint.identification import Verdicts
+from radioprint.signals.pipeline import parcels
 from radioprint.simulate import Fleet
 from radioprint.simulate.wifi import WiFiTransmitter
 from radioprint.studies.job import Job
@@ -91,8 +92,8 @@ def test_identify_gives_the_same_verdicts_in_input_order(address, tmp_path, monk
     air = replace(fleet.air(range(4), 2, 10), annotations=())
     later = [*fleet.captures(range(4), [2], 10), air, fleet.bursts(0, 3, 9)]
     later = [replace(each, samples=OnlyHere(each.samples)) for each in later]
-    monkeypatch.setattr(identify, "PARCEL_SAMPLES", 1000)
-    monkeypatch.setattr(identify, "MOST_SHIPPED_SAMPLES", 20_000)
+    monkeypatch.setattr(parcels, "_ENOUGH_SAMPLES", 1000)
+    monkeypatch.setattr(parcels, "_MOST_SAMPLES", 20_000)
     for options in ({}, {"pool": 4, "reference": fleet.name(0)}):
         there = Verdicts.join(
             list(identify.identify_on_cluster(gallery, later, address, **options))

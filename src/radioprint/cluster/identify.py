@@ -20,15 +20,10 @@ from radioprint.errors import InputError
 from radioprint.experts import Experts
 from radioprint.identification import Verdicts
 from radioprint.recordings import Recording, Source
-from radioprint.signals import Bursts, FrontEnd, Reading, nothing_found
+from radioprint.signals import Bursts, FrontEnd, Reading, is_too_long_to_hold, nothing_found, parcels
 from radioprint.table import object_column
 
 logger = logging.getLogger(__name__)
-
-PARCEL_SAMPLES = 1 << 19
-"""Files are shipped together until they hold this many samples."""
-MOST_SHIPPED_SAMPLES = 1 << 25
-"""A longer recording is streamed from the caller's own disk, to keep memory flat."""
 
 
 def identify_on_cluster(
@@ -56,11 +51,11 @@ def measure_on_cluster(
     """As `Reading.bursts`, with `Bursts.learned` filled in."""
     shared = {"reading": reading, "front_end": front_end, "experts": tasks.share(experts)}
     found = 0
-    for too_long, run in groupby(recordings, lambda each: each.sample_count > MOST_SHIPPED_SAMPLES):
+    for too_long, run in groupby(recordings, is_too_long_to_hold):
         if too_long:
             batches = _with_learned(reading, list(run), front_end, experts)
         else:
-            batches = _shipped(_parcels(list(run)), shared)
+            batches = _shipped(list(parcels(run)), shared)
         for bursts in batches:
             found += len(bursts)
             yield bursts
@@ -68,35 +63,19 @@ def measure_on_cluster(
         logger.info("%s", nothing_found(recordings, front_end))
 
 
-def _shipped(parcels: list[list[Recording]], shared: dict[str, Any]) -> Iterator[Bursts]:
+def _shipped(load: list[list[Recording]], shared: dict[str, Any]) -> Iterator[Bursts]:
     calls = (
         {"parcel": [replace(each, samples=each.samples[:]) for each in parcel]} | shared
-        for parcel in parcels
+        for parcel in load
     )
     told = set()
     answers = tasks.spread(_measure, calls, ordered=True)
-    for batches, notes in progress.track(answers, "Measuring bursts", len(parcels)):
+    for batches, notes in progress.track(answers, "Measuring bursts", len(load)):
         for note in notes:
             if note not in told:
                 logger.log(*note)
                 told.add(note)
         yield from batches
-
-
-def _parcels(recordings: list[Recording]) -> list[list[Recording]]:
-    """Whole files, in order. A small remainder joins the parcel before it."""
-    parcels: list[list[Recording]] = [[]]
-    samples = 0
-    for _, same_file in groupby(recordings, lambda each: each.file):
-        for number, recording in enumerate(same_file):
-            if samples >= (MOST_SHIPPED_SAMPLES if number else PARCEL_SAMPLES):
-                parcels.append([])
-                samples = 0
-            parcels[-1].append(recording)
-            samples += recording.sample_count
-    if samples < PARCEL_SAMPLES:
-        parcels[-2:] = [[recording for parcel in parcels[-2:] for recording in parcel]]
-    return parcels
 
 
 def _measure(

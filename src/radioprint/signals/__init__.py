@@ -18,6 +18,7 @@ from radioprint.signals.pipeline.cutting import Stretch, cut_out
 from radioprint.signals.pipeline.measuring import measure_cuts
 from radioprint.signals.pipeline.mirror import warn_of_swap
 from radioprint.signals.pipeline.origin import Run, located
+from radioprint.signals.pipeline.parcels import is_too_long_to_hold, parcels
 from radioprint.signals.pipeline.reader import nothing_found, read_bursts
 from radioprint.signals.pipeline.scanner import Scanner, scan
 from radioprint.signals.pipeline.screening import ClippingWatch
@@ -47,11 +48,13 @@ __all__ = [
     "cut_out",
     "front_end_class",
     "installed",
+    "is_too_long_to_hold",
     "located",
     "measure_cuts",
     "note_assumed_rate",
     "nothing_found",
     "own_options",
+    "parcels",
     "read_bursts",
     "scan",
     "signal_names",

@@ -27,6 +27,7 @@ from radioprint.signals.pipeline.cutting import (
 from radioprint.signals.pipeline.measuring import measure_cuts
 from radioprint.signals.pipeline.mirror import are_mirrored, is_found_in_mirror, warn_of_swap
 from radioprint.signals.pipeline.origin import Run, capture_of, located
+from radioprint.signals.pipeline.parcels import parcels
 from radioprint.signals.pipeline.read_ahead import Step, run_ahead
 from radioprint.signals.pipeline.scanner import Scanner
 from radioprint.signals.pipeline.screening import ClippingWatch, require_short_rows, require_signal
@@ -89,14 +90,16 @@ def nothing_found(recordings: Sequence[Recording], front_end: FrontEnd) -> str:
 def _measured(
     recordings: list[Recording], front_end: FrontEnd, with_samples: bool, clipping: ClippingWatch
 ) -> Iterator[Bursts]:
-    recordings = [_as_recorded(each, front_end) for each in recordings]
+    parcelled = [[_as_recorded(each, front_end) for each in own] for own in parcels(recordings)]
+    recordings = [each for parcel in parcelled for each in parcel]
     _refuse_unusable(recordings, front_end)
     note_assumed_rate(recordings, front_end)
     reader = _Reader(recordings, front_end, with_samples, clipping)
     samples = sum(each.sample_count for each in recordings)
+    steps = (step for parcel in parcelled for step in reader.steps(parcel))
     upright = mirrored = 0
     with progress.task("Measuring bursts", samples) as advance:
-        for bursts in _in_batches(run_ahead(reader.steps()), advance):
+        for bursts in _in_batches(run_ahead(steps), advance):
             in_mirror = are_mirrored(bursts, front_end)
             upright += int(np.sum(bursts.usable & ~in_mirror))
             mirrored += int(in_mirror.sum())
@@ -121,8 +124,8 @@ class _Reader:
         self._per_file = Counter(each.file for each in recordings)
         self._clipping = clipping
 
-    def steps(self) -> Iterator[Step]:
-        for (tuning, searched), parts in groupby(self._parts(), self._kind):
+    def steps(self, parcel: list[Recording]) -> Iterator[Step]:
+        for (tuning, searched), parts in groupby(self._parts(parcel), self._kind):
             if searched:
                 for stretch in cast(Iterator[Stretch], parts):
                     yield from self._search_steps(stretch, tuning)
@@ -132,8 +135,8 @@ class _Reader:
     def _kind(self, part: Cuts | Stretch) -> tuple[Tuning, bool]:
         return tuning_of(part.recording, self._front_end), isinstance(part, Stretch)
 
-    def _parts(self) -> Iterator[Cuts | Stretch]:
-        for recording in self._recordings:
+    def _parts(self, parcel: list[Recording]) -> Iterator[Cuts | Stretch]:
+        for recording in parcel:
             tuning = tuning_of(recording, self._front_end)
             with naming(recording.file):
                 for part in parts_of(recording, self._front_end, tuning):
