@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from radioprint.api import Gallery as Gallery
     from radioprint.api import discover as discover
     from radioprint.api import export as export
-    from radioprint.evaluation.demonstration import demo as demo
-    from radioprint.evaluation.folds import evaluate as evaluate
+    from radioprint.evaluation import demo as demo
+    from radioprint.evaluation import evaluate as evaluate
     from radioprint.identification import Alert as Alert
     from radioprint.identification import Verdict as Verdict
     from radioprint.identification import Verdicts as Verdicts
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from radioprint.live import watch as watch
     from radioprint.recordings import Recording as Recording
     from radioprint.recordings import read as read
-    from radioprint.signals.extraction import extract as extract
-    from radioprint.signals.inspection import inspect as inspect
+    from radioprint.signals import extract as extract
+    from radioprint.signals import inspect as inspect
 
 # Loaded on first use, so that the command line starts quickly.
 _HOMES = {
@@ -33,10 +33,10 @@ _HOMES = {
     "watch": "live",
     "Recording": "recordings",
     "read": "recordings",
-    "demo": "evaluation.demonstration",
-    "evaluate": "evaluation.folds",
-    "extract": "signals.extraction",
-    "inspect": "signals.inspection",
+    "demo": "evaluation",
+    "evaluate": "evaluation",
+    "extract": "signals",
+    "inspect": "signals",
 }
 
 __all__ = ["GalleryError", "InputError", "RadioprintError"]

@@ -16,11 +16,11 @@ def demo(
     seed: options.Seed = 0,
 ) -> None:
     """Enroll a simulated fleet, then identify its radios, strangers and a spoofer."""
-    from radioprint.evaluation import demonstration
+    from radioprint import evaluation
 
-    result = demonstration.demo(signal, seed)
+    result = evaluation.demo(signal, seed)
     print(
-        f"Simulated {signal}: {len(result.enrolled)} radios enrolled from {demonstration.DAYS} "
+        f"Simulated {signal}: {len(result.enrolled)} radios enrolled from {evaluation.DEMO_DAYS} "
         "days, then heard on a later day.\n"
     )
     header = ["sender", "is", "bursts", "named", "undecided", "unknown", "misnamed"]

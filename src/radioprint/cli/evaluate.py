@@ -45,7 +45,7 @@ def evaluate(
     **reading: Any,
 ) -> None:
     """Enroll on the earlier part and test on the later, with devices held out as strangers."""
-    from radioprint.evaluation import folds as evaluation
+    from radioprint import evaluation
 
     result = evaluation.evaluate(
         paths,
@@ -71,7 +71,7 @@ def evaluate(
 
 
 def _print_summary(summary: dict[str, Any], answer: str) -> None:
-    from radioprint.evaluation.page import share
+    from radioprint.evaluation import share
 
     columns = {"": "value"}
     if "hardware_named" in summary:

@@ -17,11 +17,11 @@ def extract(
     **reading: Any,
 ) -> None:
     """Cut the bursts out as labelled SigMF, with their measured features."""
+    from radioprint import signals
     from radioprint.cli.inspect import brief_counts
     from radioprint.cli.output import write_rows
-    from radioprint.signals import extraction
 
-    written = extraction.extract(
+    written = signals.extract(
         paths,
         out,
         **reading,

@@ -37,7 +37,7 @@ def identify(
         **reading,
     }
     if report is not None:
-        from radioprint.evaluation.reporting import ReportingGallery
+        from radioprint.evaluation import ReportingGallery
 
         opened = ReportingGallery(gallery, report)
     if ray is None:

@@ -21,11 +21,11 @@ def inspect(
     **reading: Any,
 ) -> None:
     """Say what a file is, how it was read, and which bursts are in it."""
+    from radioprint import signals
     from radioprint.cli.output import write_rows
     from radioprint.cli.terminal import print_table
-    from radioprint.signals import inspection
 
-    found = inspection.inspect(
+    found = signals.inspect(
         paths,
         by_folder_from=_TOO_MANY_FOR_A_TABLE if output_format == "table" else None,
         **reading,

@@ -68,10 +68,10 @@ def simulate(
     **own: Any,
 ) -> None:
     """Write recordings of a simulated fleet, for enrolling and for identifying."""
-    from radioprint.simulate import writing
+    from radioprint import simulate as simulator
     from radioprint.text import printable
 
-    done = writing.simulate(
+    done = simulator.simulate(
         out,
         signal=signal,
         scene=scene,

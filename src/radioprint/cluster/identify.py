@@ -20,7 +20,14 @@ from radioprint.errors import InputError
 from radioprint.experts import Experts
 from radioprint.identification import Verdicts
 from radioprint.recordings import Recording, Source
-from radioprint.signals import Bursts, FrontEnd, Reading, is_too_long_to_hold, nothing_found, parcels
+from radioprint.signals import (
+    Bursts,
+    FrontEnd,
+    Reading,
+    is_too_long_to_hold,
+    nothing_found,
+    parcels,
+)
 from radioprint.table import object_column
 
 logger = logging.getLogger(__name__)

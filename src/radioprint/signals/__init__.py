@@ -2,7 +2,7 @@
 
 from radioprint.signals.bursts import Bursts, Origin
 from radioprint.signals.claims import StreamClaims
-from radioprint.signals.extraction import write_bursts
+from radioprint.signals.extraction import extract, write_bursts
 from radioprint.signals.front_end import (
     CARRIER_OFFSET,
     CLOCK_MISMATCH,
@@ -13,6 +13,7 @@ from radioprint.signals.front_end import (
     SignalOption,
     Tuning,
 )
+from radioprint.signals.inspection import inspect
 from radioprint.signals.options import Reading
 from radioprint.signals.pipeline.cutting import Stretch, cut_out
 from radioprint.signals.pipeline.measuring import measure_cuts
@@ -46,7 +47,9 @@ __all__ = [
     "Tuning",
     "choose_front_end",
     "cut_out",
+    "extract",
     "front_end_class",
+    "inspect",
     "installed",
     "is_too_long_to_hold",
     "located",

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radioprint.errors import InputError
-from radioprint.recordings import Recording, Source
-from radioprint.recordings.sigmf_writer import SigmfWriter
+from radioprint.recordings import Recording, SigmfWriter, Source
 from radioprint.signals.bursts import Bursts
 from radioprint.signals.front_end import FrontEnd
 from radioprint.signals.options import Reading

@@ -5,10 +5,10 @@ from collections.abc import Generator, Iterator
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
+from radioprint import recordings
 from radioprint.live.address import Address
 from radioprint.live.sources.gnuradio_tags import ItemOffsets, strip_header
 from radioprint.live.sources.stream import POLL_S, Delivery, SampleStream
-from radioprint.recordings import sample_types
 
 _ENDINGS = zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
 _POLL_MS = round(1000 * POLL_S)
@@ -26,7 +26,7 @@ class GnuRadio(SampleStream):
     def __init__(self, address: Address, sample_type: str) -> None:
         self.name, self.sample_type = f"zmq://{address}", sample_type
         self._address = address
-        self._sample_bytes = sample_types.sample_type(sample_type).bytes_per_sample
+        self._sample_bytes = recordings.sample_type(sample_type).bytes_per_sample
 
     def deliveries(self) -> Generator[Delivery, None, None]:
         with zmq.Context() as context:

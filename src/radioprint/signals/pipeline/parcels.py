@@ -17,7 +17,10 @@ _MOST_SAMPLES = 1 << 25
 def parcels(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
     """In order. A parcel holds whole files, unless a file is very large."""
     for is_long, run in groupby(recordings, is_too_long_to_hold):
-        yield from ([each] for each in run) if is_long else _filled(run)
+        if is_long:
+            yield from ([each] for each in run)
+        else:
+            yield from _filled(run)
 
 
 def is_too_long_to_hold(recording: Recording) -> bool:
