@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,8 @@ import typer
 from radioprint.cli import build_app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+README, GUIDE = ROOT / "README.md", ROOT / "docs" / "guide.md"
+PAGES = [README, ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language=r"\w*"):
@@ -20,24 +22,45 @@ def blocks(page, language=r"\w*"):
 
 def commands(page, language=r"\w*"):
     text = "\n".join(blocks(page, language)).replace("\\\n", " ")
-    lines = re.findall(r"(?:^|\| )radioprint (.*)", text, re.M)
+    lines = re.findall(r"(?:^|[|$] )radioprint (.*)", text, re.M)
     return [shlex.split(re.split(r" [|>&]", line)[0], comments=True) for line in lines]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
-def test_the_shell_examples_run(page, cli, tmp_path, monkeypatch):
+def test_the_readmes_real_run_gives_the_verdicts_shown(real_data, cli, tmp_path, monkeypatch):
+    def verdicts(table):
+        return re.findall(r"^(esp32.) +(esp32.) .* (ok|SPOOFED) ", table, re.M)
+
     monkeypatch.chdir(tmp_path)
-    examples = commands(ROOT / page, "sh")
-    assert len(examples) >= 3
-    for arguments in examples:
+    for folder in ("wired", "air"):
+        Path(folder).symlink_to(real_data / "lora-heltec" / folder)
+    for arguments in commands(README, "console"):
+        expanded = [sorted(Path().glob(word)) or [word] for word in arguments]
+        result = cli(*chain.from_iterable(expanded))
+        assert result.code == 0, (arguments, result.err)
+    assert "SPOOFED" in result.out
+    assert verdicts(result.out) == verdicts(README.read_text())
+
+
+def test_the_guide_runs_and_catches_its_spoofer(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    printed = ""
+    for arguments in commands(GUIDE, "sh"):
         result = cli(*arguments)
         assert result.code == 0, (arguments, result.err)
+        printed += result.out
+    (shown,) = re.findall(r"^ALERT spoof: stranger-\d+ (.*) \(", GUIDE.read_text(), re.M)
+    assert re.findall(r"^ALERT spoof: stranger-\d+ (.*?) \(", printed, re.M) == [shown]
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks(ROOT / "docs" / "python.md", "python")), {})
     assert '"nearest"' in capfd.readouterr().out
+
+
+def test_the_readme_lists_every_page():
+    linked = {ROOT / path for path in re.findall(r"\]\(([^)#]+\.md)", README.read_text())}
+    assert linked == set(PAGES) - {README}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
