@@ -5,31 +5,16 @@ python -m benchmarks.real_lora
 """
 
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from statistics import fmean
 
 import radioprint
 from benchmarks.common import OUTCOME_HEADER, outcome_cells, print_table, temporary_gallery
 from radioprint.evaluation.assessment import Assessment, Trial
 from radioprint.signals import Bursts
-from radioprint.simulate import Flaw, Fleet
-from radioprint.simulate.lora import LoRaTransmitter
+from radioprint.simulate import Fleet
 
-DEVICES, STRANGERS, BURSTS, FLEETS = 20, 20, 30, 4
-
-
-@dataclass(frozen=True)
-class Drifting(LoRaTransmitter):
-    """A radio whose crystal alone drifts more or less than usual."""
-
-    factor: float = 1.0
-
-    @property
-    def flaws(self) -> Mapping[str, Flaw]:
-        usual = super().flaws
-        crystal = replace(usual["cfo_ppm"], drift=self.factor * usual["cfo_ppm"].drift)
-        return {**usual, "cfo_ppm": crystal}
+DEVICES, STRANGERS, BURSTS, FLEETS = 20, 20, 12, 3
 
 
 def real(wired: str, air: str) -> None:
@@ -49,15 +34,9 @@ def real(wired: str, air: str) -> None:
 
 
 def drift_rows() -> Iterator[list[object]]:
-    fleets = {
-        "Usual (crystal 0.02 ppm)": Fleet(Drifting()),
-        "Every flaw, a tenth": Fleet(Drifting(), drift=0.1),
-        "The crystal, ten times": Fleet(Drifting(factor=10)),
-        "Every flaw, ten times": Fleet(Drifting(), drift=10),
-    }
-    for name, fleet in fleets.items():
+    for name, drift in {"Usual (crystal 0.02 ppm)": 1, "A tenth": 0.1, "Ten times": 10}.items():
         for days in (3, 1):
-            runs = [later_days(replace(fleet, seed=seed), days) for seed in range(FLEETS)]
+            runs = [later_days(Fleet.of("lora", seed, drift), days) for seed in range(FLEETS)]
             means = {share: fmean(run[share] for run in runs) for share in runs[0]}
             yield [name, days, *outcome_cells(means), f"{min(run['named'] for run in runs):.1%}"]
 
@@ -65,7 +44,7 @@ def drift_rows() -> Iterator[list[object]]:
 def later_days(fleet: Fleet, days_enrolled: int) -> dict[str, float]:
     with temporary_gallery() as gallery:
         gallery.enroll(fleet.captures(range(DEVICES), range(days_enrolled), BURSTS), signal="lora")
-        later = fleet.captures(range(DEVICES + STRANGERS), range(3, 8), 6)
+        later = fleet.captures(range(DEVICES + STRANGERS), range(3, 8), 2)
         # The packets state their senders, and the table is about the hardware alone.
         bursts = Bursts.join(list(gallery.measure(later)))
         return Assessment(gallery.contents, [], bursts).anonymous().outcome()

@@ -29,9 +29,9 @@ def shared_captures(assessment: Assessment) -> str | None:
     if not (shared := {name for name, _ in enrolled & tested}):
         return None
     return (
-        f"The capture alone predicts the label: {len(shared)} of the devices are tested on the "
-        "capture that they were enrolled from, so room, cable and temperature are the same in both "
-        "and the figures flatter. Record each device again on another day."
+        f"The capture alone predicts the label: for {len(shared)} of the devices, one capture was "
+        "both enrolled and tested. Room, cable and temperature are then the same, and the figures "
+        "flatter. Record each device again on another day."
     )
 
 

@@ -186,8 +186,8 @@ def _confusion(findings: Findings) -> list[Block]:
     text = f"A row for each of the {len(devices):,} enrolled devices that were heard"
     if len(shown) < len(devices):
         text = (
-            f"Only the {len(shown)} least often named of the {len(devices):,} enrolled devices that "
-            f"were heard; all others had at least {share(named[worst[len(shown)]])} named"
+            f"Only the {len(shown)} least often named of the {len(devices):,} enrolled devices "
+            f"that were heard; all others had at least {share(named[worst[len(shown)]])} named"
         )
     blocks: list[Block] = [
         f"{text}. A cell is the percentage of the row's bursts that got the column's verdict"
