@@ -8,6 +8,7 @@ import pytest
 
 import radioprint
 from radioprint.signals import Bursts
+from radioprint.simulate import Fleet
 
 
 def test_strangers_are_grouped_and_can_be_enrolled(lora_gallery, lora_fleet, lora_later, tmp_path):
@@ -43,22 +44,31 @@ def test_enrolled_devices_make_no_group(lora_gallery, lora_later):
     assert radioprint.discover(lora_gallery.path, lora_later[:6]) == []
 
 
-@pytest.mark.parametrize("score", ["fused", "entropy", "agreement"])
-def test_an_export_reproduces_the_scores(lora_gallery, lora_fleet, lora_later, tmp_path, score):
-    lora_gallery.enroll(lora_fleet.bursts(0, 0, 24), score=score)
-    radioprint.export(lora_gallery, tmp_path / "out")
-    bursts = Bursts.join(list(lora_gallery.measure(lora_later)))
-    stated = [
-        bursts.variance.get(f.name, 0 * bursts.noise) for f in lora_gallery.front_end.features
-    ]
+def check_export(gallery, later, folder):
+    radioprint.export(gallery, folder / "out")
+    bursts = Bursts.join(list(gallery.measure(later)))
+    stated = [bursts.variance.get(f.name, 0 * bursts.noise) for f in gallery.front_end.features]
     arrays = {name: getattr(bursts, name) for name in ("features", "residual", "noise")}
-    np.savez(tmp_path / "b.npz", **arrays, variance=np.column_stack(stated))
-    command = [sys.executable, tmp_path / "out" / "score.py", tmp_path / "b.npz"]
+    arrays |= {} if bursts.mode is None else {"mode": bursts.mode.astype(str)}
+    np.savez(folder / "b.npz", **arrays, variance=np.column_stack(stated))
+    command = [sys.executable, folder / "out" / "score.py", folder / "b.npz"]
     exported = [json.loads(line) for line in subprocess.check_output(command).splitlines()]
-    verdicts = lora_gallery.identify(lora_later)
+    verdicts = gallery.identify(later)
     assert [each["device"] for each in exported] == list(verdicts.device)
     np.testing.assert_allclose([each["score"] for each in exported], verdicts.score, atol=1e-3)
     assert "import radioprint" not in command[1].read_text()
+
+
+@pytest.mark.parametrize("score", ["fused", "entropy", "agreement"])
+def test_an_export_reproduces_the_scores(lora_gallery, lora_fleet, lora_later, tmp_path, score):
+    lora_gallery.enroll(lora_fleet.bursts(0, 0, 24), score=score)
+    check_export(lora_gallery, lora_later, tmp_path)
+
+
+def test_an_export_reproduces_the_scores_of_a_signal_with_modes(tmp_path):
+    fleet, gallery = Fleet.of("generic", seed=1), radioprint.Gallery(tmp_path / "g")
+    gallery.enroll(fleet.captures(range(3), range(2), 8), signal="generic", experts=2)
+    check_export(gallery, fleet.captures(range(5), [2], 5), tmp_path)
 
 
 def test_an_export_overwrites_nothing(lora_gallery, tmp_path):

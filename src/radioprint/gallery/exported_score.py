@@ -76,9 +76,8 @@ def _decide(
     scores, misfit, weights = _features(gallery, model, *burst)
     scores += model["weights"][2] * shares[:count]
     if gallery["has_carrier"] and np.isfinite(burst[0][0]):
-        ratio, square = _carrier(
-            gallery, model, burst[0][0] - gallery["biases"].get(burst[3], 0), burst[2]
-        )
+        offset_hz = burst[0][0] - gallery["biases"].get(burst[3], 0)
+        ratio, square = _carrier(gallery, model, offset_hz, burst[1][0] or burst[2])
         scores, misfit, weights = scores + ratio, misfit + square, np.append(weights, 1)
     nearest = int(scores.argmax())
     best, second = scores[nearest], np.delete(scores, nearest).max(initial=-np.inf)
