@@ -25,7 +25,7 @@ from radioprint.table import rows_by_text, text_column
 
 logger = logging.getLogger(__name__)
 
-_MOST_RECEIVERS = 256
+_MOST_RECEIVERS, _MOST_NEW_IDENTITIES = 256, 4096
 _SNAPSHOT_VERSION = 1
 
 
@@ -69,6 +69,7 @@ class Identifier:
         self._monitor = Monitor(contents) if alerts else None
         self._ghosts = Ghosts(contents.front_end)
         self._tracks: OrderedDict[str | None, Tracks] = OrderedDict()
+        self._first_heard: OrderedDict[str, float] = OrderedDict()
         self._timeline = Timeline()
         self._noted: set[bool] = set()
 
@@ -175,16 +176,27 @@ class Identifier:
             return verdicts, claimed
         claimed = model.claimed_devices(bursts.claimed, evidence, bursts.changing)
         time = np.where(np.isfinite(bursts.origin.elapsed_s), seconds, np.nan)
+        since = self._new_since(bursts, claimed, seconds) if model.all_have_identities else None
         for own in rows_by_text(bursts.origin.receiver[usable]):
             rows = usable[own]
             tracks = self._tracks_of(model, bursts.origin.receiver[rows[0]])
             reference = self._number(self._reference_id)
+            heard = evidence[rows], claimed[rows], time[rows]
             decisions = tracks.decide(
-                evidence[rows], claimed[rows], time[rows], self._rule, reference
+                *heard, self._rule, reference, None if since is None else since[rows]
             )
             verdicts = decided(verdicts, rows, model, decisions, claimed[rows])
             self._note_receiver(tracks, bursts.origin.file[rows[-1]])
         return verdicts, claimed
+
+    def _new_since(self, bursts: Bursts, claimed: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        since = np.full(len(bursts), np.nan)
+        for row in np.flatnonzero((claimed == NO_CLAIM) & bursts.claimed.astype(bool)).tolist():
+            since[row] = self._first_heard.setdefault(bursts.claimed[row], seconds[row])
+            self._first_heard.move_to_end(bursts.claimed[row])
+            if len(self._first_heard) > _MOST_NEW_IDENTITIES:
+                self._first_heard.popitem(last=False)
+        return since
 
     def _pooled(self, singles: Verdicts, keys: list[Any], *, last: bool = False) -> Verdicts:
         if self._pools is None:

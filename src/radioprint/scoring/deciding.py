@@ -86,6 +86,8 @@ def decide(
         subject = result.nearest
         own = against(fleet, devices[subject], tracks[subject, VOUCHED], burst, carrier, slip)
         _name(burst, _misfit(misfits, row, subject, burst, result) + own.square, result)
+        if burst.new and result.status == NAMED and _stayed(tracks[subject, VOUCHED], burst):
+            result.status = UNDECIDED
 
         subject = burst.claimed if burst.claimed >= 0 else subject
         device, misfit = devices[subject], _misfit(misfits, row, subject, burst, result)
@@ -101,8 +103,10 @@ def decide(
             )
             if burst.timed and burst.measured and bounded and misfit <= burst.limits[3]:
                 other = against(fleet, device, tracks[subject, RIVAL], burst, carrier, doubt)
+                afresh = scores[row, subject] + still.ratio
+                may_be = _claim(fleet, burst, still, misfit, afresh, afresh - max(others, 0.0))
                 result.claim = _second_oscillator(
-                    device, tracks[subject], burst, own, other, still, result.claim
+                    device, tracks[subject], burst, own, other, still, result.claim, may_be
                 )
             _name_by_claim(burst, result)
         result.misfit = misfit + still.square
@@ -186,12 +190,19 @@ def _name(burst: Record, misfit: float, result: Record) -> None:
     usual = result.score + (misfit - burst.limits[0]) / 2
     rare = result.score + (misfit - burst.limits[1]) / 2
     fitting = min(usual, max(rare, burst.strong_score))
-    least = max(burst.least_score, burst.strong_score if burst.claimed == FOREIGN else -1e30)
+    is_stranger = burst.claimed == FOREIGN or burst.new  # by its own account
+    least = max(burst.least_score, burst.strong_score if is_stranger else -1e30)
     result.threshold = max(fitting, least)
     if result.score >= result.threshold and result.lead >= burst.least_lead:
         result.status = NAMED
     else:
         result.status = UNDECIDED if result.score >= fitting else UNKNOWN
+
+
+@compiled
+def _stayed(track: Record, burst: Record) -> bool:
+    """Whether a device has used its old identity since this new one began."""
+    return bool(burst.timed and track.hits and burst.new_since < track.time < burst.time + 86400)
 
 
 @compiled
@@ -227,12 +238,20 @@ def _claim(fleet: Record, burst: Record, own: Fit, misfit: float, ratio: float, 
 
 @compiled
 def _second_oscillator(
-    device: Record, tracks: np.ndarray, burst: Record, own: Fit, other: Fit, still: Fit, claim: int
+    device: Record,
+    tracks: np.ndarray,
+    burst: Record,
+    own: Fit,
+    other: Fit,
+    still: Fit,
+    claim: int,
+    claim_afresh: int,
 ) -> int:
     """Keep bursts that belong to another oscillator off the device's track.
 
     An impostor that comes close would otherwise carry the track off with it. Once the device's own
-    track has fallen silent, the other oscillator is taken to be the device after a jump.
+    track has fallen silent, the other oscillator is taken to be the device after a jump, if the
+    enrollment alone would bear it out.
     """
     vouched, rival = tracks[VOUCHED], tracks[RIVAL]
     if vouched.hits == 0:
@@ -253,7 +272,7 @@ def _second_oscillator(
     vouched.strays += is_close and rival.hits <= vouched.strays
     follow(device, rival, burst, other)
     silent = lag_of(device, vouched, burst) > max(TURNS * vouched.spacing_s, _LEAST_SILENCE_S)
-    if (silent and rival.hits >= TURNS) or vouched.strays >= _STRAYS:
+    if (silent and rival.hits >= TURNS and claim_afresh == BORNE_OUT) or vouched.strays >= _STRAYS:
         tracks[VOUCHED] = rival
         tracks[RIVAL] = tracks[BLANK]
         return UNSURE

@@ -85,6 +85,8 @@ BURST = np.dtype(
         ("bursts", float),
         ("time", float),
         ("timed", float),
+        ("new", float),  # whether it bears an identity that an enrolled device may have changed to
+        ("new_since", float),
         ("clock_error_hz", float),
         ("limits", float, 4),  # the misfit that is usual, is rare, doubts a claim, and ends one
         ("least_score", float),
