@@ -65,7 +65,7 @@ class Model:
                 devices = self.identities[identities[row]]
                 claimed[row] = devices[own[devices].argmax()]
         may_change = np.zeros(len(claimed), bool) if changing is None else changing.astype(bool)
-        claimed[(claimed == FOREIGN) & (may_change | (not self.all_have_identities))] = NO_CLAIM
+        claimed[(claimed == FOREIGN) & (may_change | (not self._all_have_identities))] = NO_CLAIM
         return claimed
 
     def knows(self, identity: str) -> bool:
@@ -107,7 +107,7 @@ class Model:
         return {None: NO_CLAIM, **sent, **self.numbers}  # type: ignore[dict-item]
 
     @cached_property
-    def all_have_identities(self) -> bool:
+    def _all_have_identities(self) -> bool:
         return len({each for own in self.identities.values() for each in own}) == len(self.names)
 
 

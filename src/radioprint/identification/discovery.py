@@ -12,7 +12,7 @@ from radioprint.identification.identifier import Identifier
 from radioprint.identification.naming import steadied
 from radioprint.identification.timeline import Timeline
 from radioprint.identification.verdicts import Verdicts
-from radioprint.scoring import NAMED, UNDATED_GAP_S, UNKNOWN, Evidence, Scorer, Senders
+from radioprint.scoring import FOREIGN, NAMED, UNDATED_GAP_S, UNKNOWN, Evidence, Scorer, Senders
 from radioprint.signals import Bursts, FrontEnd, write_bursts
 from radioprint.table import rows_by_text, rows_by_value, text_column
 
@@ -53,7 +53,8 @@ def find_strangers(
     evidence, keys = steadied(verdicts, model), _keys(bursts)
     groups = _by_capture(model.scorer, evidence, bursts, keys)
     if enrolled:
-        groups = _unknown(model.scorer, evidence, verdicts, groups)
+        foreign = model.claimed_devices(bursts.claimed, evidence, bursts.changing) == FOREIGN
+        groups = _unknown(model.scorer, evidence, verdicts, groups, foreign)
     groups = [rows for rows in _joined(model.scorer, evidence, groups, keys) if len(rows) >= least]
     decisions, strangers = model.scorer.decide(evidence.pooled_by(groups)), []
     for number, rows in enumerate(groups):
@@ -124,14 +125,23 @@ def _by_capture(
 
 
 def _unknown(
-    scorer: Scorer, evidence: Evidence, verdicts: Verdicts, groups: list[np.ndarray]
+    scorer: Scorer,
+    evidence: Evidence,
+    verdicts: Verdicts,
+    groups: list[np.ndarray],
+    foreign: np.ndarray,
 ) -> list[np.ndarray]:
     pooled = evidence.pooled_by(groups)
     decisions = scorer.decide(pooled)
     plainly = decisions.surprise > scorer.thresholds.surprise_at(_PLAINLY_UNKNOWN, pooled.bursts)
     mostly = np.array([np.mean(verdicts.status[rows] != "named") > 0.5 for rows in groups])
     strange = (decisions.status != NAMED) & (plainly | (mostly & (decisions.status == UNKNOWN)))
-    return [groups[number] for number in np.flatnonzero(strange)]
+    # A fixed identity that nobody enrolled gives a stranger away, however like a device it is.
+    own = [
+        rows if is_strange else rows[foreign[rows]]
+        for rows, is_strange in zip(groups, strange, strict=True)
+    ]
+    return [rows for rows in own if len(rows)]
 
 
 def _joined(

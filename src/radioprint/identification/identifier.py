@@ -176,14 +176,13 @@ class Identifier:
             return verdicts, claimed
         claimed = model.claimed_devices(bursts.claimed, evidence, bursts.changing)
         time = np.where(np.isfinite(bursts.origin.elapsed_s), seconds, np.nan)
-        since = self._new_since(bursts, claimed, seconds) if model.all_have_identities else None
+        since = self._new_since(bursts, claimed, seconds)
         for own in rows_by_text(bursts.origin.receiver[usable]):
             rows = usable[own]
             tracks = self._tracks_of(model, bursts.origin.receiver[rows[0]])
             reference = self._number(self._reference_id)
-            heard = evidence[rows], claimed[rows], time[rows]
             decisions = tracks.decide(
-                *heard, self._rule, reference, None if since is None else since[rows]
+                evidence[rows], claimed[rows], time[rows], since[rows], self._rule, reference
             )
             verdicts = decided(verdicts, rows, model, decisions, claimed[rows])
             self._note_receiver(tracks, bursts.origin.file[rows[-1]])

@@ -30,7 +30,7 @@ _DOUBTFUL = 2.0
 # gets its own chance at a false alert. The fleet shares one budget for each visit.
 _FALSE_ALERTS, _NEEDLESS_WARNINGS = 0.002, 0.02
 _CLAIMS_REMEMBERED = 128
-_COMPANY_S = 600.0
+_COMPANY_S, _NEXT_DAY_S = 600.0, 20 * 3600.0
 # Page's cumulative sum on the symbol clock, in standard deviations: one false alert in millions.
 _CLOCK_SLACK, _CLOCK_LIMIT, _CLOCK_STEP = 0.5, 13.0, 4.0
 
@@ -50,6 +50,7 @@ class _Burst(NamedTuple):
     refuted: bool
     """Whether it fails beyond doubt on its own."""
     doubtful: bool
+    surprise: float
     clock: float
     """Its symbol clock's disagreement with its carrier, in standard deviations."""
 
@@ -89,6 +90,7 @@ class Monitor:
         self._newcomers: OrderedDict[str, _Suspect] = OrderedDict()
         self._claims: dict[str, _Claims] = {}
         self._at_home: dict[str, tuple[int, float]] = {}
+        self._away: dict[str, float] = {}
 
     def change_gallery(self, contents: Contents) -> None:
         """Go on under other contents, without repeating the alerts that still hold."""
@@ -104,6 +106,7 @@ class Monitor:
             self.drifting = {k: n for k, n in self.drifting.items() if enrolled.get(k) == n}
             self._claims = {k: each for k, each in self._claims.items() if k in enrolled}
             self._at_home = {k: each for k, each in self._at_home.items() if k in enrolled}
+            self._away = {k: each for k, each in self._away.items() if k in enrolled}
 
     def feed(
         self, verdicts: Verdicts, claimed: np.ndarray, seconds: np.ndarray
@@ -158,7 +161,7 @@ class Monitor:
                 np.sign(miss) * beyond / np.sqrt(spreads.noise[:, column] + 1e-12)
             )
         columns = rows, seconds, verdicts.start, verdicts.claimed, claimed, subject, sender
-        flags = verdicts.status == "named", rejected, refuted, doubtful, clock
+        flags = verdicts.status == "named", rejected, refuted, doubtful, verdicts.surprise, clock
         return map(_Burst, *(column.tolist() for column in (*columns, *flags)))
 
     def _follow_identity(
@@ -190,6 +193,8 @@ class Monitor:
         device, turn = self._contents.model.ids[burst.subject], 0
         if burst.named and not burst.doubtful:
             self._at_home[device] = burst.sender, burst.time
+        if burst.named and burst.surprise < _DOUBTFUL / 2:
+            self._away.pop(device, None)
         if burst.claimed >= 0:
             claims = self._claims.get(device) or self._claims.setdefault(device, _Claims())
             turn = claims.count = claims.count + 1
@@ -261,7 +266,13 @@ class Monitor:
         limit = self._limit(_NEEDLESS_WARNINGS if has_company else _FALSE_ALERTS, len(recent))
         if surprise > limit and 2 * sum(each.rejected for each in recent) > len(recent):
             return self._report(suspect, burst)
-        moved = surprise > self._limit(_NEEDLESS_WARNINGS, len(recent)) and suspect.count > WINDOW
+        # Chance puts a device out by less on two days running than on one.
+        stays = (
+            surprise > _DOUBTFUL
+            and burst.time - self._away.setdefault(device, burst.time) > _NEXT_DAY_S
+        )
+        far = surprise > self._limit(_NEEDLESS_WARNINGS, len(recent))
+        moved = (far or stays) and suspect.count > WINDOW
         if not moved or has_company or device in self.drifting or model.learned[burst.subject]:
             return None
         self.drifting[device] = model.bursts[burst.subject]

@@ -136,7 +136,7 @@ class Strangers:
         held, key = self._place(stranger)
         most = _MOST_BY_HARDWARE if held is self._by_hardware else _MOST_BY_IDENTITY
         if len(held) >= most and held is not self._impostors:
-            for oldest in sorted(held, key=lambda each: held[each].last_time)[: most // 8]:
+            for oldest in sorted(held, key=lambda each: held[each].last_time)[: most // 8 + 1]:
                 del held[oldest]
         held[key] = stranger
         return stranger

@@ -190,8 +190,7 @@ def _name(burst: Record, misfit: float, result: Record) -> None:
     usual = result.score + (misfit - burst.limits[0]) / 2
     rare = result.score + (misfit - burst.limits[1]) / 2
     fitting = min(usual, max(rare, burst.strong_score))
-    is_stranger = burst.claimed == FOREIGN or burst.new  # by its own account
-    least = max(burst.least_score, burst.strong_score if is_stranger else -1e30)
+    least = max(burst.least_score, burst.strong_score if burst.claimed == FOREIGN else -1e30)
     result.threshold = max(fitting, least)
     if result.score >= result.threshold and result.lead >= burst.least_lead:
         result.status = NAMED
@@ -233,7 +232,8 @@ def _claim(fleet: Record, burst: Record, own: Fit, misfit: float, ratio: float, 
     unfit = own.square > _OFF_TRACK or misfit > burst.limits[2 if odds < 0 else 3]
     if unfit or odds < fleet.least_odds:
         return CONTRADICTED
-    return BORNE_OUT if ratio > 0 and odds > -1 else UNSURE
+    fits = ratio > burst.least_score and odds > -1 and misfit <= burst.limits[4]
+    return BORNE_OUT if fits else UNSURE
 
 
 @compiled

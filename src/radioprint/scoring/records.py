@@ -88,7 +88,8 @@ BURST = np.dtype(
         ("new", float),  # whether it bears an identity that an enrolled device may have changed to
         ("new_since", float),
         ("clock_error_hz", float),
-        ("limits", float, 4),  # the misfit that is usual, is rare, doubts a claim, and ends one
+        # The misfit that is usual, is rare, doubts a claim, ends one, and leaves one undecided.
+        ("limits", float, 5),
         ("least_score", float),
         ("strong_score", float),  # so high that it makes up for a poor fit
         ("least_lead", float),

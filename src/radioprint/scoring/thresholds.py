@@ -50,10 +50,12 @@ class Thresholds:
         return _by_pool(self.surprise @ [1, -NormalDist().inv_cdf(rate)], bursts)
 
     def surprises(self, rule: Rule, bursts: np.ndarray) -> np.ndarray:
-        """(rows, 4): the `limits` of `records.BURST`, as standard normal deviates."""
+        """(rows, 5): the `limits` of `records.BURST`, as standard normal deviates."""
         usual = _SHARE_OF_FALSE_REJECTS * rule.false_reject
         rare = usual / _RARE if rule.false_reject < 0.5 else usual
-        rates = rare if rule.false_accept else usual, rare, _DOUBTED_CLAIMS, _REFUTED_CLAIMS
+        # An identity is evidence too, so only a stricter rule than the default overrides it.
+        extra = max(_SHARE_OF_FALSE_REJECTS * (rule.false_reject - Rule.false_reject), 1e-12)
+        rates = rare if rule.false_accept else usual, rare, _DOUBTED_CLAIMS, _REFUTED_CLAIMS, extra
         return np.column_stack([self.surprise_at(rate, bursts) for rate in rates])
 
     def least_scores(self, rule: Rule, bursts: np.ndarray) -> np.ndarray:

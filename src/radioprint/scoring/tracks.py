@@ -44,13 +44,13 @@ class Tracks:
         evidence: Evidence,
         claimed: np.ndarray,
         time: np.ndarray,
-        rule: Rule | None = None,
-        reference: int | None = None,
-        new_since: np.ndarray | None = None,
+        new_since: np.ndarray,
+        rule: Rule,
+        reference: int | None,
     ) -> Decisions:
         """`time` is in seconds, and NaN for a burst that is to be held to the enrollment alone.
 
-        `new_since` is when a changing identity that is not enrolled was first heard, else NaN.
+        `new_since` is when an identity that is not enrolled was first heard, else NaN.
         """
         scorer = self._scorer
         self._state.receiver["reference"] = 0 if reference is None else reference + 1
@@ -61,9 +61,8 @@ class Tracks:
 
         def run(batch: Batch, step: slice) -> None:
             first, bursts, out = 0, batch.bursts, batch.out
-            if new_since is not None:
-                bursts["new"] = np.isfinite(new_since[step])
-                bursts["new_since"] = np.nan_to_num(new_since[step])
+            bursts["new"] = np.isfinite(new_since[step])
+            bursts["new_since"] = np.nan_to_num(new_since[step])
             telling = (bursts["measured"] > 0) & (bursts["claimed"] != FOREIGN)
             carrier = np.where(telling, bursts["carrier"], np.nan)
             while first < len(carrier):
