@@ -2,39 +2,63 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from logs import watched
 
-from radioprint import Gallery, Verdicts
-from radioprint.live.alerts import Monitor, monitor, tracks
-from radioprint.simulate import Fleet, transmitter_class
+from radioprint import Alert, Gallery
+from radioprint.identification import Identifier, monitor, strangers
+from radioprint.signals import Bursts
+from radioprint.simulate import Fleet
+
+FLEET, SKY = Fleet.of("lora", seed=3), Fleet.of("adsb", seed=3)
+
+
+def measured(gallery, source):
+    return Bursts.join(list(gallery.measure(source)))
 
 
 def mixed(*parts):
-    """The bursts of all parts, each part's in order and evenly spread."""
-    moments = np.concatenate([np.linspace(0, 1, len(part)) for part in parts])
-    return Verdicts.join(parts)[moments.argsort(kind="stable")]
+    """The bursts of all parts, each part's in order and spread evenly over ten minutes."""
+    moments = np.concatenate([np.linspace(0, 600, len(part)) for part in parts])
+    bursts = Bursts.join(parts).with_origin(
+        time=parts[0].origin.time[0] + moments, elapsed_s=moments
+    )
+    return bursts[moments.argsort(kind="stable")]
 
 
-def new_monitor(gallery):
-    return Monitor(gallery.model, gallery.state.method)
+def watcher(gallery):
+    return Identifier(gallery.contents, alerts=True)
 
 
-def told(watcher, verdicts):
+def told(identifier, bursts):
     """Each alert as its event, the true sender, and how many bursts that one had sent."""
-    labels = verdicts.label
-    return [
-        (alert.event, labels[row], np.count_nonzero(labels[: row + 1] == labels[row]))
-        for row, alert in watcher.feed(verdicts).alerts.items()
-    ]
+    found, seen, labels = [], 0, bursts.origin.label
+    for each in identifier.feed(bursts).outputs:
+        if isinstance(each, Alert):
+            found.append((each.event, labels[seen - 1], np.sum(labels[:seen] == labels[seen - 1])))
+        else:
+            seen += len(each)
+    return found
 
 
 @pytest.fixture(scope="module")
-def heard(gallery, fleet):
-    def verdicts(device, count, day=4, ppm=0.0, **options):
-        cfo_ppm = fleet.flaws(device)["cfo_ppm"] + ppm
-        sender = replace(fleet, overrides={device: {"cfo_ppm": cfo_ppm}})
-        return gallery.identify(sender.bursts(device, day, count), **options)
+def gallery(tmp_path_factory):
+    gallery = Gallery.open(tmp_path_factory.mktemp("alerts") / "fleet.gallery")
+    gallery.enroll(FLEET.captures(range(8), range(3), 16), signal="lora", experts=3)
+    return gallery
 
-    return verdicts
+
+def aged(device, ppm):
+    return replace(FLEET, overrides={device: {"cfo_ppm": FLEET.flaws(device)["cfo_ppm"] + ppm}})
+
+
+@pytest.fixture(scope="module")
+def heard(gallery):
+    def bursts(device, count, day=4, ppm=0.0):
+        """With no identity, so that only the hardware tells."""
+        own = measured(gallery, aged(device, ppm).bursts(device, day, count))
+        return replace(own, claimed=np.full(len(own), None))
+
+    return bursts
 
 
 @pytest.fixture(scope="module")
@@ -43,115 +67,128 @@ def genuine(heard):
 
 
 @pytest.fixture(scope="module")
-def transponders(tmp_path_factory):
-    fleet = Fleet(transmitter_class("adsb")(), seed=3)
+def sky(tmp_path_factory):
     gallery = Gallery.open(tmp_path_factory.mktemp("adsb") / "sky.gallery")
-    gallery.enroll(fleet.captures(range(6), range(3), 20), signal="adsb", experts=2)
-    return gallery, fleet
+    gallery.enroll(SKY.captures(range(6), range(3), 20), signal="adsb", experts=2)
+    return gallery
 
 
 def test_genuine_devices_raise_no_alert_even_in_a_loop(gallery, genuine):
-    assert told(new_monitor(gallery), Verdicts.join([genuine] * 12)) == []
+    assert told(watcher(gallery), Bursts.join([genuine] * 12)) == []
 
 
 def test_each_stranger_raises_one_alert_within_ten_bursts(gallery, genuine, heard):
-    verdicts = mixed(genuine, *(heard(device, 40) for device in (20, 21, 22)))
-    events, senders, bursts = zip(*told(new_monitor(gallery), verdicts), strict=True)
+    bursts = mixed(genuine, *(heard(device, 40) for device in (20, 21, 22)))
+    events, senders, counts = zip(*told(watcher(gallery), bursts), strict=True)
     assert set(events) == {"stranger"}
     assert sorted(senders) == ["lora-020", "lora-021", "lora-022"]
-    assert max(bursts) <= 10
+    assert max(counts) <= 10
 
 
 def test_a_few_odd_bursts_are_no_stranger(gallery, genuine, heard):
-    assert told(new_monitor(gallery), mixed(genuine, heard(20, 2), heard(21, 1))) == []
+    assert told(watcher(gallery), mixed(genuine, heard(20, 2), heard(21, 1))) == []
 
 
 def test_alerts_do_not_depend_on_batches(gallery, genuine, heard):
-    verdicts = mixed(genuine[:80], heard(20, 12), heard(21, 12))
-    watcher = new_monitor(gallery)
+    bursts, identifier = mixed(genuine[:80], heard(20, 12), heard(21, 12)), watcher(gallery)
     piecewise = [
         alert
-        for first in range(0, len(verdicts), 7)
-        for alert in watcher.feed(verdicts[first : first + 7]).alerts.values()
+        for first in range(0, len(bursts), 7)
+        for alert in watched(gallery, bursts[first : first + 7], identifier)[1]
     ]
-    assert piecewise == list(new_monitor(gallery).feed(verdicts).alerts.values()) != []
+    assert piecewise == watched(gallery, bursts)[1] != []
 
 
 def test_a_stranger_is_news_again_after_days_of_silence(gallery, heard):
-    watcher, first = new_monitor(gallery), heard(20, 8)
-    soon = replace(heard(20, 9), time=np.full(9, first.time[0] + 3600))
-    counts = [len(told(watcher, verdicts)) for verdicts in (first, soon, heard(20, 8, day=7))]
+    identifier, first = watcher(gallery), heard(20, 8)
+    soon = heard(20, 9).with_origin(time=np.full(9, first.origin.time[0] + 3600))
+    counts = [len(told(identifier, bursts)) for bursts in (first, soon, heard(20, 8, day=7))]
     assert counts == [1, 0, 1]
 
 
-def test_a_flood_of_one_off_bursts_neither_grows_nor_hides(gallery, heard, monkeypatch):
-    monkeypatch.setattr(tracks, "_CAPACITY", 16)
-    flood = heard(21, 400)
-    vectors = flood.evidence.vectors
-    vectors[:, 0] += np.arange(400) * 5_000 + 50_000
-    watcher = new_monitor(gallery)
-    assert len(told(watcher, heard(20, 8))) == 1
-    watcher.feed(flood)
-    assert "stranger-1" in [track.name for track in watcher.strangers]
-    assert len(list(watcher._sorter.tracks)) <= 16
-    assert told(watcher, heard(20, 9)) == []
+def test_a_flood_of_one_off_bursts_does_not_make_a_stranger_news(gallery, heard, monkeypatch):
+    monkeypatch.setattr(monitor, "_MOST_SUSPECTS", 16)
+    flood, identifier = heard(21, 400), watcher(gallery)
+    flood.features[:, 0] += np.arange(400) * 5_000 + 50_000
+    assert len(told(identifier, heard(20, 8))) == 1
+    assert told(identifier, flood) == []
+    assert len(identifier.strangers()) == 1
+    assert told(identifier, heard(20, 9)) == []
 
 
-def test_genuine_bursts_do_not_hide_a_spoofer(transponders):
-    gallery, fleet = transponders
-    victim = gallery.identify(fleet.bursts(0, 4, 400))
-    verdicts = mixed(victim, gallery.identify(fleet.bursts(30, 4, 20, posing_as=0)))
-    watcher = new_monitor(gallery)
-    findings = watcher.feed(verdicts)
-    ((row, alert),) = findings.alerts.items()
-    assert (alert.event, alert.device, alert.claimed) == ("spoof", fleet.name(0), fleet.name(0))
-    assert np.count_nonzero(verdicts.label[: row + 1] == fleet.name(30)) <= 10
-    assert set(verdicts.label[findings.foreign]) == {fleet.name(30)}
+def test_genuine_bursts_do_not_hide_a_spoofer(sky):
+    victim, spoofer = SKY.bursts(0, 4, 400), SKY.bursts(30, 4, 20, posing_as=0)
+    bursts = mixed(measured(sky, victim), measured(sky, spoofer))
+    ((event, sender, count),) = told(watcher(sky), bursts)
+    assert (event, sender) == ("spoof", SKY.name(30))
+    assert count <= 10
+    verdicts, (alert,) = watched(sky, bursts)
+    assert alert.device == alert.claimed == SKY.name(0)
+    assert set(verdicts.label[verdicts.stranger.astype(bool)]) == {SKY.name(30)}
 
 
-def test_an_enrolled_device_can_be_the_spoofer(transponders):
-    gallery, fleet = transponders
-    verdicts = gallery.identify(fleet.bursts(1, 4, 20, posing_as=0))
-    (alert,) = new_monitor(gallery).feed(verdicts).alerts.values()
-    assert (alert.event, alert.device, alert.nearest) == ("spoof", fleet.name(0), fleet.name(1))
+def test_an_enrolled_device_can_be_the_spoofer(sky):
+    (alert,) = watched(sky, measured(sky, SKY.bursts(1, 4, 20, posing_as=0)))[1]
+    assert (alert.event, alert.device, alert.nearest) == ("spoof", SKY.name(0), SKY.name(1))
 
 
-def test_a_spoofer_that_keeps_changing_raises_one_alert(transponders):
-    gallery, fleet = transponders
-    disguises = [fleet.bursts(device, 4, 1, posing_as=0) for device in range(30, 70)]
-    verdicts = Verdicts.join([gallery.identify(each) for each in disguises])
-    ((row, alert),) = new_monitor(gallery).feed(verdicts).alerts.items()
-    assert alert.event == "spoof"
-    assert row < 16
+def test_a_spoofer_that_keeps_changing_raises_one_alert(sky):
+    disguises = [SKY.bursts(device, 4, 1, posing_as=0) for device in range(30, 70)]
+    ((event, sender, _),) = told(watcher(sky), measured(sky, disguises))
+    assert event == "spoof"
+    assert sender in [SKY.name(device) for device in range(30, 46)]
 
 
-def test_unknown_addresses_are_strangers_and_few_are_remembered(transponders, monkeypatch):
-    monkeypatch.setattr(monitor, "_MOST_UNKNOWN_IDENTITIES", 3)
-    gallery, fleet = transponders
-    watcher = new_monitor(gallery)
-    alerts = watcher.feed(gallery.identify(fleet.captures(range(30, 36), [4], 12))).alerts.values()
-    expected = [("stranger", fleet.name(device)) for device in range(30, 36)]
+def test_unknown_addresses_are_strangers_and_few_are_remembered(sky, monkeypatch):
+    monkeypatch.setattr(strangers, "_MOST_BY_IDENTITY", 3)
+    identifier = watcher(sky)
+    alerts = watched(sky, measured(sky, SKY.captures(range(30, 36), [4], 12)), identifier)[1]
+    expected = [("stranger", SKY.name(device)) for device in range(30, 36)]
     assert [(alert.event, alert.claimed) for alert in alerts] == expected
-    assert len(watcher.strangers) == 3
+    assert len(identifier.strangers()) == 3
 
 
-def test_a_drifting_device_is_warned_of_before_it_is_lost(own_gallery, fleet, heard):
-    watcher, warnings = new_monitor(own_gallery), []
+def test_one_radio_behind_five_addresses_is_a_ghost(sky):
+    ghosts = [SKY.bursts(30, 4, 30, posing_as=each) for each in range(40, 45)]
+    honest = SKY.captures(range(50, 58), [4], 30)
+    alerts = watched(sky, mixed(*(measured(sky, each) for each in (*ghosts, *honest))))[1]
+    (alert,) = [each for each in alerts if each.event != "stranger"]
+    assert alert.claimed in [SKY.name(each) for each in range(40, 45)]
+
+
+def test_a_new_address_is_a_devices_own_only_once_its_old_one_has_stopped(gallery):
+    old, new = (measured(gallery, FLEET.bursts(0, 4, 30, posing_as=each)) for each in (0, 40))
+    rejoined, alerts = watched(gallery, mixed(Bursts.join([old[:15], new[15:]])))
+    assert (set(rejoined.device), alerts) == ({"lora-000"}, [])
+    both = watched(gallery, mixed(old, new))[0]
+    assert set(both.device[both.claimed == new.claimed[0]][1:]) == {None}
+
+
+def test_a_device_that_drifts_with_no_identity_is_not_first_called_a_stranger(gallery, heard):
+    identifier = watcher(gallery)
+    days = [heard(1, 12, day=3 + day, ppm=0.025 * day) for day in range(8)]
+    alerts = [alert for day in days for alert in watched(gallery, day, identifier)[1]]
+    assert (alerts[0].event, alerts[0].device) == ("drift", "lora-001")
+
+
+def test_a_drifting_device_is_warned_of_before_it_is_lost(gallery, tmp_path):
+    (tmp_path / "g").write_bytes(gallery.path.read_bytes())
+    own, identifier, warnings = Gallery.open(tmp_path / "g"), watcher(gallery), []
     for day in range(30):
-        verdicts = heard(1, 12, day=3 + day, ppm=0.025 * day)
+        bursts = mixed(measured(own, aged(1, 0.01 * day).bursts(1, 3 + day, 12)))
+        verdicts, alerts = watched(own, bursts, identifier)
         if np.mean(verdicts.device == "lora-001") < 0.5:
             break
-        warnings += [(day, alert) for alert in watcher.feed(verdicts).alerts.values()]
+        warnings += [(day, alert) for alert in alerts]
     else:
         pytest.fail("the device was never lost")
     ((day, alert),) = warnings
     assert (alert.event, alert.device) == ("drift", "lora-001")
     assert "enroll a fresh capture" in alert.message
 
-    aged = replace(fleet, overrides={1: {"cfo_ppm": fleet.flaws(1)["cfo_ppm"] + 0.025 * day}})
-    own_gallery.rename("lora-005", "unrelated")
-    watcher.change_gallery(own_gallery.model, own_gallery.state.method)
-    assert list(watcher.drifting) == ["lora-001"]
-    own_gallery.enroll(aged.bursts(1, 3 + day, 16))
-    watcher.change_gallery(own_gallery.model, own_gallery.state.method)
-    assert list(watcher.drifting) == []
+    own.rename("lora-005", "unrelated")
+    identifier.change_gallery(own.contents)
+    assert identifier.drifting == ["lora-001"]
+    own.enroll(aged(1, 0.01 * day).bursts(1, 3 + day, 16))
+    identifier.change_gallery(own.contents)
+    assert identifier.drifting == []
