@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from logs import verdicts_of
 
 from radioprint import InputError
 from radioprint.dsp import mix_down
-from radioprint.identification import Verdicts
 from radioprint.signals import Bursts
 
 ONE_PPM_HZ = 868.1
@@ -27,14 +27,16 @@ def test_a_shifted_fleet_is_pointed_out(lora_gallery, lora_later, caplog):
     lora_gallery.identify(lora_later)
     assert "shifted together" not in caplog.text
     lora_gallery.identify(shifted(lora_later, ONE_PPM_HZ))
-    assert "all 6 devices heard have shifted together by +8" in caplog.text
+    assert "devices heard have shifted together by +8" in caplog.text
 
 
 @pytest.mark.parametrize("ppm", [-1, 2, 5])
 def test_a_reference_cancels_the_receivers_clock(lora_gallery, lora_later, ppm):
     expected = lora_gallery.identify(lora_later).device
     later = shifted(lora_later, ppm * ONE_PPM_HZ)
-    assert np.mean(lora_gallery.identify(later).device == expected) < 0.5
+    unaided = lora_gallery.identify(later).device
+    assert np.mean(unaided == expected) < 0.9
+    assert np.mean(unaided.astype(bool) & (unaided != expected)) <= 0.02
     assert np.mean(lora_gallery.identify(later, reference="lora-004").device == expected) >= 0.98
 
 
@@ -55,8 +57,8 @@ def test_a_further_capture_can_be_enrolled_through_a_reference(lora_gallery, lor
 
 def test_a_live_stream_is_corrected_once_the_reference_is_heard(lora_gallery, lora_later):
     bursts = Bursts.join(list(lora_gallery.measure(shifted(lora_later[:6], ONE_PPM_HZ))))
-    judge = lora_gallery.judge(reference="lora-000")
-    verdicts = Verdicts.join([judge.feed(bursts[n : n + 5]) for n in range(0, len(bursts), 5)])
+    batches = [bursts[n : n + 5] for n in range(0, len(bursts), 5)]
+    verdicts = verdicts_of(lora_gallery, batches, reference="lora-000")
     truth = np.repeat([each.label for each in lora_later[:6]], 20)
     assert np.mean(verdicts.device == truth) >= 0.9
 

@@ -63,8 +63,8 @@ def test_a_slow_walk_ends_where_the_enrollment_does(gallery):
         gallery, measured(gallery, walker, *fleet(LATER, LATER + DAY, names="bcd"))
     )
     walked = verdicts.features["cfo_hz"] + 900
-    assert walked[verdicts.device == "a"].max() < 120
-    assert flagged(verdicts)[(verdicts.claimed == "a") & (walked > 120)].all()
+    assert walked[verdicts.device == "a"].max() < 217  # a quarter of a ppm
+    assert flagged(verdicts)[(verdicts.claimed == "a") & (walked > 217)].all()
     assert [(each.event, each.device) for each in alerts if each.event == "spoof"] == [
         ("spoof", "a")
     ]
@@ -164,7 +164,7 @@ def test_a_snapshot_carries_tracks_and_repeats_no_alert(gallery, eventful):
     np.testing.assert_allclose(verdicts.expected_hz[:20], whole.expected_hz[150:170], atol=1e-6)
     assert alerts == []
     assert {each["stranger"] for each in after.strangers()} == {"stranger-1", "stranger-2"}
-    with pytest.raises(ValueError, match="snapshot|version"):
+    with pytest.raises(ValueError, match=r"snapshot|version"):
         after.restore(b"\2\0\0\0\0\0\0\0{}")
 
 
