@@ -80,8 +80,8 @@ def _explain(done: "Enrollment") -> None:
         note(f"note: left out {name}: {reason}")
     for pair in done.confusable[:_MOST_PAIRS_SHOWN]:
         note(
-            f"warning: cannot tell {pair.device} and {pair.nearest} apart by their hardware: expect "
-            f"{pair.confusion:.0%} of single bursts that bear no identity to be mixed up"
+            f"warning: cannot tell {pair.device} and {pair.nearest} apart by their hardware: "
+            f"expect {pair.confusion:.0%} of single bursts that bear no identity to be mixed up"
         )
     if len(done.confusable) > _MOST_PAIRS_SHOWN:
         more = len(done.confusable) - _MOST_PAIRS_SHOWN
