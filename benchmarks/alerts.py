@@ -157,8 +157,7 @@ def mixed(parts: list[Bursts], rng: np.random.Generator) -> Bursts:
     for own in rows_by_text(origin.label):
         elapsed_s[own] = np.sort(elapsed_s[own])
     time, file = origin.time.min() + elapsed_s, text_column(len(bursts), "air")
-    origin = replace(origin, file=file, time=time, elapsed_s=elapsed_s)
-    ordered = replace(bursts, origin=origin)[elapsed_s.argsort()]
+    ordered = bursts.with_origin(file=file, time=time, elapsed_s=elapsed_s)[elapsed_s.argsort()]
     return replace(ordered, start=np.arange(len(ordered)))
 
 

@@ -22,7 +22,7 @@ from radioprint.simulate import Fleet, transmitter_class
 
 CASES = {  # the transmitter's settings, and bursts a second
     "wifi": ({"sample_rate_hz": 20e6, "payload_symbols": 40}, 1000),
-    "lora": ({"sample_rate_hz": 1e6}, 20),
+    "lora": ({"sample_rate_hz": 1e6, "payload_bytes": 12}, 20),
     "adsb": ({"sample_rate_hz": 2.4e6}, 900),
 }
 DEVICES, STRANGERS = 18, 2
@@ -70,7 +70,7 @@ def main() -> None:
 
 def measure(signal: str, options: argparse.Namespace) -> list[str]:
     settings, bursts_per_s = CASES[signal]
-    fleet = Fleet(transmitter_class(signal)(**settings), seed=2)
+    fleet = Fleet(transmitter_class(signal)(**settings), seed=2, warms_up=False)
     rate_hz, senders = fleet.transmitter.sample_rate_hz, DEVICES + STRANGERS
     duty = bursts_per_s * fleet.bursts(0, 0, 1).samples.shape[1] / rate_hz
     air = Air.of(fleet.air(range(senders), 3, bursts_per_s // senders, duty=duty), options.dtype)
