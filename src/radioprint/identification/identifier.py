@@ -190,7 +190,7 @@ class Identifier:
 
     def _new_since(self, bursts: Bursts, claimed: np.ndarray, seconds: np.ndarray) -> np.ndarray:
         since = np.full(len(bursts), np.nan)
-        for row in np.flatnonzero((claimed == NO_CLAIM) & bursts.claimed.astype(bool)).tolist():
+        for row in np.flatnonzero((claimed < 0) & bursts.claimed.astype(bool)).tolist():
             since[row] = self._first_heard.setdefault(bursts.claimed[row], seconds[row])
             self._first_heard.move_to_end(bursts.claimed[row])
             if len(self._first_heard) > _MOST_NEW_IDENTITIES:

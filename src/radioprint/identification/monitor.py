@@ -50,6 +50,7 @@ class _Burst(NamedTuple):
     refuted: bool
     """Whether it fails beyond doubt on its own."""
     doubtful: bool
+    rivalling: bool
     surprise: float
     clock: float
     """Its symbol clock's disagreement with its carrier, in standard deviations."""
@@ -72,6 +73,8 @@ class _Claims:
     """What an identity's latest claims have shown."""
 
     count: int = 0
+    passed: int = 0
+    """The turn of the last one that was borne out."""
     refuted: deque[int] = field(default_factory=lambda: deque(maxlen=8))
     clock: tuple[float, float] = (0.0, 0.0)
     off_clock: _Suspect | None = None
@@ -161,8 +164,9 @@ class Monitor:
                 np.sign(miss) * beyond / np.sqrt(spreads.noise[:, column] + 1e-12)
             )
         columns = rows, seconds, verdicts.start, verdicts.claimed, claimed, subject, sender
-        flags = verdicts.status == "named", rejected, refuted, doubtful, verdicts.surprise, clock
-        return map(_Burst, *(column.tolist() for column in (*columns, *flags)))
+        flags = verdicts.status == "named", rejected, refuted, doubtful, verdicts.rivalling
+        amounts = verdicts.surprise, clock
+        return map(_Burst, *(column.tolist() for column in (*columns, *flags, *amounts)))
 
     def _follow_identity(
         self, burst: _Burst, flat: np.ndarray, modes: np.ndarray
@@ -198,6 +202,7 @@ class Monitor:
         if burst.claimed >= 0:
             claims = self._claims.get(device) or self._claims.setdefault(device, _Claims())
             turn = claims.count = claims.count + 1
+            claims.passed = turn if burst.named and not burst.rejected else claims.passed
             if burst.clock and (off_clock := self._is_off_clock(claims, burst, flat, modes)):
                 return off_clock, self._report(off_clock, burst)
         suspect = self._suspects.get(burst.sender)
@@ -218,7 +223,8 @@ class Monitor:
         if burst.claimed >= 0 and burst.refuted:
             # A spoofer that keeps changing its signal forms no group, but fails again and again.
             claims.refuted.append(turn)
-            if len(claims.refuted) == 8 and turn - claims.refuted[0] < 16:
+            often = len(claims.refuted) == 8 and turn - claims.refuted[0] < 16
+            if often and self._is_second_radio(burst, device, claims.refuted[0]):
                 return suspect, self._report(suspect, burst)
         return suspect, self._examine(suspect, burst, device, turn)
 
@@ -246,7 +252,8 @@ class Monitor:
         recent = [each for each, _, then in suspect.bursts if turn - then < _CLAIMS_REMEMBERED]
         if len(recent) < _FEWEST or not burst.doubtful:
             return None
-        if all(each.refuted for each in recent[-_FEWEST:]):
+        refuted = all(each.refuted for each in recent[-_FEWEST:])
+        if refuted and self._is_second_radio(burst, device, suspect.bursts[-_FEWEST][2]):
             return self._report(suspect, burst)
         # Only doubtful claims are grouped, so they count only while they are most of the claims.
         share = len(recent) / max(turn - suspect.bursts[-len(recent)][2] + 1, len(recent))
@@ -273,10 +280,18 @@ class Monitor:
         )
         far = surprise > self._limit(_NEEDLESS_WARNINGS, len(recent))
         moved = (far or stays) and suspect.count > WINDOW
-        if not moved or has_company or device in self.drifting or model.learned[burst.subject]:
+        is_another = has_company or (burst.named and burst.rejected)
+        if not moved or is_another or device in self.drifting or model.learned[burst.subject]:
             return None
         self.drifting[device] = model.bursts[burst.subject]
         return "drift"
+
+    def _is_second_radio(self, burst: _Burst, device: str, since_turn: int) -> bool:
+        """A device that has just left its track, within its enrollment, may only have stepped."""
+        if burst.claimed < 0 or burst.rivalling or burst.surprise > self._limit(_FALSE_ALERTS, 1):
+            return True
+        claims = self._claims[device]
+        return not max(claims.count - 2 * WINDOW, 0) < claims.passed <= since_turn
 
     def _report(self, suspect: _Suspect, burst: _Burst) -> Event | None:
         """Name a suspect. It is news unless its victim, or its hardware, is reported already."""

@@ -85,7 +85,7 @@ BURST = np.dtype(
         ("bursts", float),
         ("time", float),
         ("timed", float),
-        ("new", float),  # whether it bears an identity that an enrolled device may have changed to
+        ("new", float),  # whether it bears an identity that is not enrolled
         ("new_since", float),
         ("clock_error_hz", float),
         # The misfit that is usual, is rare, doubts a claim, ends one, and leaves one undecided.

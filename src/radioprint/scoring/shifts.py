@@ -44,7 +44,7 @@ def common_shift(
         return None
     matches = _Matches.of(scorer, evidence[rows], carrier[rows], claimed[rows])
     vouched = (claimed[rows] == reference)[:, None] & (matches.devices == reference)
-    at_rest = matches.support(np.zeros(()))
+    at_rest = float(matches.support(np.zeros(())))
     moved, support, lead = matches.best(vouched)
     mirror = replace(matches, implied=matches.implied - 2 * carrier[rows, None])
     mirrored, for_mirror, _ = mirror.best(vouched)

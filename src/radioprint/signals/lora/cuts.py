@@ -64,7 +64,7 @@ def prefer_whole(fits: Fits, cuts: np.ndarray, band: Band, sf: int) -> None:
                 (found.stop - found.start) / band.samples_a_chip, found.fit, chips
             )
             if claims.max() > claim[row] + symbol[row] / 2:
-                fits.put(np.array([row]), found.fit[claims.argmax(keepdims=True)])
+                fits.put(np.array([row]), found.fit[np.array([claims.argmax()])])
 
 
 def _claim_to_cut(span: np.ndarray, fits: Fits, chips: float) -> np.ndarray:
