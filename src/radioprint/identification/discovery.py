@@ -135,7 +135,12 @@ def _unknown(
     decisions = scorer.decide(pooled)
     plainly = decisions.surprise > scorer.thresholds.surprise_at(_PLAINLY_UNKNOWN, pooled.bursts)
     mostly = np.array([np.mean(verdicts.status[rows] != "named") > 0.5 for rows in groups])
-    strange = (decisions.status != NAMED) & (plainly | (mostly & (decisions.status == UNKNOWN)))
+    # Two senders in one file cannot both be the device that they resemble.
+    places = list(zip((verdicts.file[rows[0]] for rows in groups), decisions.nearest, strict=True))
+    heard = {places[number] for number in np.flatnonzero(decisions.status == NAMED)}
+    taken = np.array([place in heard for place in places])
+    doubted = (mostly | taken) & (decisions.status == UNKNOWN)
+    strange = (decisions.status != NAMED) & (plainly | doubted)
     # A fixed identity that nobody enrolled gives a stranger away, however like a device it is.
     own = [
         rows if is_strange else rows[foreign[rows]]

@@ -12,6 +12,7 @@ import numpy as np
 
 from radioprint import scoring
 from radioprint.gallery import Contents
+from radioprint.identification.ageing import Ageing
 from radioprint.identification.alert import Alert, Event
 from radioprint.identification.naming import steadied
 from radioprint.identification.reasons import differences, in_words
@@ -30,7 +31,7 @@ _DOUBTFUL = 2.0
 # gets its own chance at a false alert. The fleet shares one budget for each visit.
 _FALSE_ALERTS, _NEEDLESS_WARNINGS = 0.002, 0.02
 _CLAIMS_REMEMBERED = 128
-_COMPANY_S, _NEXT_DAY_S = 600.0, 20 * 3600.0
+_COMPANY_S = 600.0
 # Page's cumulative sum on the symbol clock, in standard deviations: one false alert in millions.
 _CLOCK_SLACK, _CLOCK_LIMIT, _CLOCK_STEP = 0.5, 13.0, 4.0
 
@@ -52,6 +53,8 @@ class _Burst(NamedTuple):
     doubtful: bool
     rivalling: bool
     surprise: float
+    miss: float
+    """Of its carrier from the subject's enrolled one, in standard deviations."""
     clock: float
     """Its symbol clock's disagreement with its carrier, in standard deviations."""
 
@@ -93,7 +96,7 @@ class Monitor:
         self._newcomers: OrderedDict[str, _Suspect] = OrderedDict()
         self._claims: dict[str, _Claims] = {}
         self._at_home: dict[str, tuple[int, float]] = {}
-        self._away: dict[str, float] = {}
+        self._ageing: dict[str, Ageing] = {}
 
     def change_gallery(self, contents: Contents) -> None:
         """Go on under other contents, without repeating the alerts that still hold."""
@@ -102,14 +105,16 @@ class Monitor:
             for remembered in (self._suspects, self._newcomers, self._claims):
                 remembered.clear()
             self.strangers.forget_hardware()
-        self._contents = contents
+        before, self._contents = self._contents.model, contents
         if model := contents.model:
             self.strangers.drop_enrolled(model)
             enrolled = dict(zip(model.ids, model.bursts, strict=True))
+            held = zip(before.ids, before.bursts, strict=True) if before else ()
+            unchanged = {k for k, n in held if enrolled.get(k) == n}
             self.drifting = {k: n for k, n in self.drifting.items() if enrolled.get(k) == n}
             self._claims = {k: each for k, each in self._claims.items() if k in enrolled}
             self._at_home = {k: each for k, each in self._at_home.items() if k in enrolled}
-            self._away = {k: each for k, each in self._away.items() if k in enrolled}
+            self._ageing = {k: each for k, each in self._ageing.items() if k in unchanged}
 
     def feed(
         self, verdicts: Verdicts, claimed: np.ndarray, seconds: np.ndarray
@@ -165,7 +170,9 @@ class Monitor:
             )
         columns = rows, seconds, verdicts.start, verdicts.claimed, claimed, subject, sender
         flags = verdicts.status == "named", rejected, refuted, doubtful, verdicts.rivalling
-        amounts = verdicts.surprise, clock
+        miss = scorer.carrier(evidence) - scorer.oscillators.offset[subject]
+        miss = np.nan_to_num(miss) / np.sqrt(scorer.oscillators.spread[subject])
+        amounts = verdicts.surprise, miss, clock
         return map(_Burst, *(column.tolist() for column in (*columns, *flags, *amounts)))
 
     def _follow_identity(
@@ -197,14 +204,17 @@ class Monitor:
         device, turn = self._contents.model.ids[burst.subject], 0
         if burst.named and not burst.doubtful:
             self._at_home[device] = burst.sender, burst.time
-        if burst.named and burst.surprise < _DOUBTFUL / 2:
-            self._away.pop(device, None)
         if burst.claimed >= 0:
             claims = self._claims.get(device) or self._claims.setdefault(device, _Claims())
             turn = claims.count = claims.count + 1
             claims.passed = turn if burst.named and not burst.rejected else claims.passed
             if burst.clock and (off_clock := self._is_off_clock(claims, burst, flat, modes)):
                 return off_clock, self._report(off_clock, burst)
+        if burst.named and not burst.rejected:
+            ageing = self._ageing.get(device) or self._ageing.setdefault(device, Ageing(burst.time))
+            if ageing.shows(burst.time, burst.miss) and self._warn(burst):
+                _add(aged := _Suspect(modes[burst.row]), burst, flat, turn)
+                return aged, "drift"
         suspect = self._suspects.get(burst.sender)
         if suspect is None and not burst.doubtful:
             return None, None
@@ -271,17 +281,21 @@ class Monitor:
             and (abs(burst.time - heard_at) < _COMPANY_S and heard_at > recent[0].time)
         )
         limit = self._limit(_NEEDLESS_WARNINGS if has_company else _FALSE_ALERTS, len(recent))
+        if has_company and len(recent) == WINDOW:  # so long together, they are two radios
+            limit = -np.inf
         if surprise > limit and 2 * sum(each.rejected for each in recent) > len(recent):
             return self._report(suspect, burst)
-        # Chance puts a device out by less on two days running than on one.
-        stays = (
-            surprise > _DOUBTFUL
-            and burst.time - self._away.setdefault(device, burst.time) > _NEXT_DAY_S
-        )
-        far = surprise > self._limit(_NEEDLESS_WARNINGS, len(recent))
-        moved = (far or stays) and suspect.count > WINDOW
+        moved = surprise > self._limit(_NEEDLESS_WARNINGS, len(recent)) and suspect.count > WINDOW
         is_another = has_company or (burst.named and burst.rejected)
-        if not moved or is_another or device in self.drifting or model.learned[burst.subject]:
+        return self._warn(burst) if moved and not is_another else None
+
+    def _warn(self, burst: _Burst) -> Event | None:
+        """Once, until the device is enrolled anew. A learned device renews itself."""
+        model = self._contents.model
+        assert model
+        device = model.ids[burst.subject]
+        self._ageing.pop(device, None)
+        if device in self.drifting or model.learned[burst.subject]:
             return None
         self.drifting[device] = model.bursts[burst.subject]
         return "drift"
