@@ -13,10 +13,10 @@ class Table:
     """A column is an array, a dict of arrays, another table, or None. The first is an array."""
 
     def __len__(self) -> int:
-        return len(getattr(self, _names(type(self))[0]))
+        return len(getattr(self, self._names()[0]))
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(**{n: _take(getattr(self, n), rows) for n in _names(type(self))})
+        return type(self)(**{n: _take(getattr(self, n), rows) for n in self._names()})
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -25,8 +25,13 @@ class Table:
         if len(filled) == 1:
             return filled[0]
         counts = [len(part) for part in filled]
-        columns = {name: [getattr(part, name) for part in filled] for name in _names(cls)}
+        columns = {name: [getattr(part, name) for part in filled] for name in cls._names()}
         return cls(**{name: _stack(each, counts) for name, each in columns.items()})
+
+    @classmethod
+    @cache
+    def _names(cls) -> tuple[str, ...]:
+        return tuple(each.name for each in fields(cls))
 
 
 def text_column(count: int, text: str | None = None) -> np.ndarray:
@@ -51,11 +56,6 @@ def rows_by_text(values: np.ndarray) -> list[np.ndarray]:
     if len(numbers) < 2:
         return [np.arange(len(values))] * len(numbers)
     return rows_by_value(np.fromiter(map(numbers.__getitem__, values), int, len(values)))
-
-
-@cache
-def _names(table: type) -> tuple[str, ...]:
-    return tuple(each.name for each in fields(table))
 
 
 def _take(column: Any, rows: np.ndarray | slice) -> Any:
