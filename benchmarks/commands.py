@@ -41,7 +41,7 @@ class Bench:
             for size, air in airs.items()
         }
         self.newcomer = write_sigmf(self.fresh(), fleet.bursts(30, 0, 100))
-        command_cpu_seconds("identify", self.gallery.path, self.inputs["a tenth"])  # compiles
+        list(radioprint.watch(self.gallery.path, self.inputs["a tenth"]))  # compiles
 
     def fresh(self) -> Path:
         return self._folder / str(next(self._numbers))

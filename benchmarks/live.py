@@ -22,7 +22,7 @@ from radioprint.simulate import Fleet, transmitter_class
 
 CASES = {  # the transmitter's settings, and bursts a second
     "wifi": ({"sample_rate_hz": 20e6, "payload_symbols": 40}, 1000),
-    "lora": ({"sample_rate_hz": 1e6, "payload_bytes": 12}, 20),
+    "lora": ({"sample_rate_hz": 1e6}, 10),
     "adsb": ({"sample_rate_hz": 2.4e6}, 900),
 }
 DEVICES, STRANGERS = 18, 2
@@ -32,7 +32,7 @@ PIECE_S = 0.005
 
 @dataclass(frozen=True)
 class Air:
-    """About a second of samples, to be played in a loop."""
+    """A second or two of samples, to be played in a loop."""
 
     data: memoryview
     dtype: str
@@ -73,7 +73,8 @@ def measure(signal: str, options: argparse.Namespace) -> list[str]:
     fleet = Fleet(transmitter_class(signal)(**settings), seed=2, warms_up=False)
     rate_hz, senders = fleet.transmitter.sample_rate_hz, DEVICES + STRANGERS
     duty = bursts_per_s * fleet.bursts(0, 0, 1).samples.shape[1] / rate_hz
-    air = Air.of(fleet.air(range(senders), 3, bursts_per_s // senders, duty=duty), options.dtype)
+    count = max(bursts_per_s // senders, 1)
+    air = Air.of(fleet.air(range(senders), 3, count, duty=duty), options.dtype)
     tenth = max(options.seconds // 10, 1)
     with temporary_gallery() as gallery:
         gallery.enroll(fleet.captures(range(DEVICES), range(3), 30), signal=signal)
