@@ -32,7 +32,7 @@ def test_a_shifted_fleet_is_pointed_out(lora_gallery, lora_later, caplog):
 
 @pytest.mark.parametrize("ppm", [-1, 2, 5])
 def test_a_reference_cancels_the_receivers_clock(lora_gallery, lora_later, ppm):
-    expected = lora_gallery.identify(lora_later).device
+    expected = np.repeat([*(each.label for each in lora_later[:6]), None, None], 20)
     later = shifted(lora_later, ppm * ONE_PPM_HZ)
     unaided = lora_gallery.identify(later).device
     assert np.mean(unaided == expected) < 0.9
