@@ -4,9 +4,8 @@ Some genuine bursts are turned away by design, so no single verdict raises an al
 grouped by sender, and a sender whose bursts keep failing is examined as a pool.
 """
 
-from collections import OrderedDict, deque
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from collections import OrderedDict
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +15,11 @@ from radioprint.identification.ageing import Ageing
 from radioprint.identification.alert import Alert, Event
 from radioprint.identification.naming import steadied
 from radioprint.identification.reasons import differences, in_words
-from radioprint.identification.strangers import Stranger, Strangers
+from radioprint.identification.strangers import Strangers
+from radioprint.identification.suspects import WINDOW, Claims, Heard, Suspect, recall
 from radioprint.identification.verdicts import Verdicts
 from radioprint.scoring import NO_CLAIM, Evidence, Senders
 
-WINDOW = 10
-"""How many of a sender's latest bursts count."""
 _FEWEST = 4
 _MOST_SUSPECTS, _MOST_IDENTITIES = 512, 4096
 _RELUCTANCE = 3.0
@@ -32,55 +30,6 @@ _DOUBTFUL = 2.0
 _FALSE_ALERTS, _NEEDLESS_WARNINGS = 0.002, 0.02
 _CLAIMS_REMEMBERED = 128
 _COMPANY_S = 600.0
-# Page's cumulative sum on the symbol clock, in standard deviations: one false alert in millions.
-_CLOCK_SLACK, _CLOCK_LIMIT, _CLOCK_STEP = 0.5, 13.0, 4.0
-
-Key = TypeVar("Key")
-
-
-class _Burst(NamedTuple):
-    row: int
-    time: float
-    start: int
-    identity: str | None
-    claimed: int
-    subject: int
-    sender: int
-    named: bool
-    rejected: bool
-    refuted: bool
-    """Whether it fails beyond doubt on its own."""
-    doubtful: bool
-    rivalling: bool
-    surprise: float
-    miss: float
-    """Of its carrier from the subject's enrolled one, in standard deviations."""
-    clock: float
-    """Its symbol clock's disagreement with its carrier, in standard deviations."""
-
-
-@dataclass
-class _Suspect:
-    """A sender's latest bursts, each with its vector, stated variance and noise as one row."""
-
-    mode: str | None
-    bursts: deque[tuple[_Burst, np.ndarray, int]] = field(
-        default_factory=lambda: deque(maxlen=WINDOW)
-    )
-    count: int = 0
-    stranger: Stranger | None = None
-
-
-@dataclass
-class _Claims:
-    """What an identity's latest claims have shown."""
-
-    count: int = 0
-    passed: int = 0
-    """The turn of the last one that was borne out."""
-    refuted: deque[int] = field(default_factory=lambda: deque(maxlen=8))
-    clock: tuple[float, float] = (0.0, 0.0)
-    off_clock: _Suspect | None = None
 
 
 class Monitor:
@@ -92,9 +41,9 @@ class Monitor:
         """By ID, the devices that have been warned of, with the bursts that each had enrolled."""
         self._contents = contents
         self._senders = Senders(_MOST_SUSPECTS, reluctance=_RELUCTANCE)
-        self._suspects: OrderedDict[int, _Suspect] = OrderedDict()
-        self._newcomers: OrderedDict[str, _Suspect] = OrderedDict()
-        self._claims: dict[str, _Claims] = {}
+        self._suspects: OrderedDict[int, Suspect] = OrderedDict()
+        self._newcomers: OrderedDict[str, Suspect] = OrderedDict()
+        self._claims: dict[str, Claims] = {}
         self._at_home: dict[str, tuple[int, float]] = {}
         self._ageing: dict[str, Ageing] = {}
 
@@ -173,21 +122,21 @@ class Monitor:
         miss = scorer.carrier(evidence) - scorer.oscillators.offset[subject]
         miss = np.nan_to_num(miss) / np.sqrt(scorer.oscillators.spread[subject])
         amounts = verdicts.surprise, miss, clock
-        return map(_Burst, *(column.tolist() for column in (*columns, *flags, *amounts)))
+        return map(Heard, *(column.tolist() for column in (*columns, *flags, *amounts)))
 
     def _follow_identity(
-        self, burst: _Burst, flat: np.ndarray, modes: np.ndarray
-    ) -> tuple[_Suspect | None, Event | None]:
+        self, burst: Heard, flat: np.ndarray, modes: np.ndarray
+    ) -> tuple[Suspect | None, Event | None]:
         """Whoever keeps sending an identity that is not enrolled is a stranger, unless the
         hardware shows an enrolled device that has taken a new one."""
         assert burst.identity
-        suspect = _recall(
-            self._newcomers, burst.identity, _Suspect(modes[burst.row]), _MOST_IDENTITIES
+        suspect = recall(
+            self._newcomers, burst.identity, Suspect(modes[burst.row]), _MOST_IDENTITIES
         )
         if suspect.stranger and self.strangers.is_current(suspect.stranger, burst.time):
             return suspect, None
         suspect.stranger = self.strangers.sending(burst.identity, burst.time)
-        _add(suspect, burst, flat, 0)
+        suspect.add(burst, flat)
         named = [each.subject for each, *_ in suspect.bursts if each.named]
         enrolled = burst.claimed == NO_CLAIM and 2 * named.count(burst.subject) > len(
             suspect.bursts
@@ -198,38 +147,39 @@ class Monitor:
         return suspect, "stranger"
 
     def _follow_sender(
-        self, burst: _Burst, flat: np.ndarray, modes: np.ndarray
-    ) -> tuple[_Suspect | None, Event | None]:
+        self, burst: Heard, flat: np.ndarray, modes: np.ndarray
+    ) -> tuple[Suspect | None, Event | None]:
         assert self._contents.model
         device, turn = self._contents.model.ids[burst.subject], 0
         if burst.named and not burst.doubtful:
             self._at_home[device] = burst.sender, burst.time
         if burst.claimed >= 0:
-            claims = self._claims.get(device) or self._claims.setdefault(device, _Claims())
+            claims = self._claims.get(device) or self._claims.setdefault(device, Claims())
             turn = claims.count = claims.count + 1
             claims.passed = turn if burst.named and not burst.rejected else claims.passed
-            if burst.clock and (off_clock := self._is_off_clock(claims, burst, flat, modes)):
+            if burst.clock and (off_clock := claims.shifter(burst, flat, modes[burst.row])):
                 return off_clock, self._report(off_clock, burst)
         if burst.named and not burst.rejected:
             ageing = self._ageing.get(device) or self._ageing.setdefault(device, Ageing(burst.time))
             if ageing.shows(burst.time, burst.miss) and self._warn(burst):
-                _add(aged := _Suspect(modes[burst.row]), burst, flat, turn)
+                aged = Suspect(modes[burst.row])
+                aged.add(burst, flat)
                 return aged, "drift"
         suspect = self._suspects.get(burst.sender)
         if suspect is None and not burst.doubtful:
             return None, None
-        suspect = _recall(
-            self._suspects, burst.sender, suspect or _Suspect(modes[burst.row]), _MOST_SUSPECTS
+        suspect = recall(
+            self._suspects, burst.sender, suspect or Suspect(modes[burst.row]), _MOST_SUSPECTS
         )
-        _add(suspect, burst, flat, turn)
+        suspect.add(burst, flat, turn)
         if not any(each.doubtful for each, *_ in suspect.bursts):
             del self._suspects[burst.sender]
             return None, None
         if suspect.stranger and self.strangers.is_current(suspect.stranger, burst.time):
             return suspect, None
         if suspect.stranger:  # after so long it has to be shown anew
-            suspect = self._suspects[burst.sender] = _Suspect(suspect.mode)
-            _add(suspect, burst, flat, turn)
+            suspect = self._suspects[burst.sender] = Suspect(suspect.mode)
+            suspect.add(burst, flat, turn)
         if burst.claimed >= 0 and burst.refuted:
             # A spoofer that keeps changing its signal forms no group, but fails again and again.
             claims.refuted.append(turn)
@@ -238,24 +188,7 @@ class Monitor:
                 return suspect, self._report(suspect, burst)
         return suspect, self._examine(suspect, burst, device, turn)
 
-    def _is_off_clock(
-        self, claims: _Claims, burst: _Burst, flat: np.ndarray, modes: np.ndarray
-    ) -> _Suspect | None:
-        """A radio that only shifts its carrier shows it in its symbol clock, a little each time."""
-        step = min(max(burst.clock, -_CLOCK_STEP), _CLOCK_STEP)
-        up, down = claims.clock
-        claims.clock = max(up + step - _CLOCK_SLACK, 0), max(down - step - _CLOCK_SLACK, 0)
-        if not any(claims.clock):
-            claims.off_clock = None
-        elif abs(step) > _CLOCK_SLACK:
-            claims.off_clock = claims.off_clock or _Suspect(modes[burst.row])
-            _add(claims.off_clock, burst, flat, 0)
-        if max(claims.clock) < _CLOCK_LIMIT:
-            return None
-        claims.clock = 0.0, 0.0
-        return claims.off_clock
-
-    def _examine(self, suspect: _Suspect, burst: _Burst, device: str, turn: int) -> Event | None:
+    def _examine(self, suspect: Suspect, burst: Heard, device: str, turn: int) -> Event | None:
         """Is this sender foreign, or a device that has moved?"""
         model = self._contents.model
         assert model
@@ -289,7 +222,7 @@ class Monitor:
         is_another = has_company or (burst.named and burst.rejected)
         return self._warn(burst) if moved and not is_another else None
 
-    def _warn(self, burst: _Burst) -> Event | None:
+    def _warn(self, burst: Heard) -> Event | None:
         """Once, until the device is enrolled anew. A learned device renews itself."""
         model = self._contents.model
         assert model
@@ -300,14 +233,14 @@ class Monitor:
         self.drifting[device] = model.bursts[burst.subject]
         return "drift"
 
-    def _is_second_radio(self, burst: _Burst, device: str, since_turn: int) -> bool:
+    def _is_second_radio(self, burst: Heard, device: str, since_turn: int) -> bool:
         """A device that has just left its track, within its enrollment, may only have stepped."""
         if burst.claimed < 0 or burst.rivalling or burst.surprise > self._limit(_FALSE_ALERTS, 1):
             return True
         claims = self._claims[device]
         return not max(claims.count - 2 * WINDOW, 0) < claims.passed <= since_turn
 
-    def _report(self, suspect: _Suspect, burst: _Burst) -> Event | None:
+    def _report(self, suspect: Suspect, burst: Heard) -> Event | None:
         """Name a suspect. It is news unless its victim, or its hardware, is reported already."""
         model = self._contents.model
         assert model
@@ -324,7 +257,7 @@ class Monitor:
         suspect.stranger.last_time = burst.time
         return "stranger" if victim is None else "spoof"
 
-    def _alert(self, event: Event, suspect: _Suspect, burst: _Burst, verdicts: Verdicts) -> Alert:
+    def _alert(self, event: Event, suspect: Suspect, burst: Heard, verdicts: Verdicts) -> Alert:
         model, row = self._contents.model, burst.row
         assert model
         pooled, count = self._pooled(suspect), len(suspect.bursts)
@@ -357,33 +290,5 @@ class Monitor:
         scorer = self._contents.model.scorer
         return float(scorer.thresholds.surprise_at(rate / max(len(scorer), 3), bursts))
 
-    def _pooled(self, suspect: _Suspect) -> Evidence:
-        flat, features = (
-            np.array([row for _, row, _ in suspect.bursts]),
-            len(self._contents.columns.names),
-        )
-        vectors, variance, noise = np.hsplit(flat, [-features - 1, -1])
-        count = len(flat)
-        singles = Evidence(
-            vectors, variance, noise[:, 0], np.ones(count, int), np.full(count, suspect.mode)
-        )
-        return singles.pooled(np.arange(count)[None])
-
-
-def _add(suspect: _Suspect, burst: _Burst, flat: np.ndarray, turn: int) -> None:
-    row = flat[burst.row].copy()  # a view would keep its whole batch alive
-    # An exact repeat, as from a recording that plays in a loop, shows nothing new.
-    if len(row) < 4 or not any(
-        row[-1] == old[-1] and row[0] == old[0] for _, old, _ in suspect.bursts
-    ):
-        suspect.bursts.append((burst, row, turn))
-        suspect.count += 1
-
-
-def _recall(remembered: OrderedDict[Key, _Suspect], key: Key, new: _Suspect, most: int) -> _Suspect:
-    """What is remembered under `key`, else `new`; the least recently used is forgotten."""
-    value = remembered.setdefault(key, new)
-    remembered.move_to_end(key)
-    if len(remembered) > most:
-        remembered.popitem(last=False)
-    return value
+    def _pooled(self, suspect: Suspect) -> Evidence:
+        return suspect.pooled(len(self._contents.columns.names))

@@ -8,18 +8,21 @@ burst would slip onto each other.
 import numpy as np
 
 from radioprint.dsp.compiled import compiled
+from radioprint.scoring.claims import (
+    LEAST_SILENCE_S,
+    OFF_TRACK,
+    checked,
+    is_in_bounds,
+    second_oscillator,
+)
 from radioprint.scoring.following import (
-    TURNS,
-    Fit,
     against,
     follow,
-    lag_of,
     note_unrest,
     recentre,
     set_by_reference,
 )
 from radioprint.scoring.kalman import NEVER_S, predict, update
-from radioprint.scoring.priors import AGEING, TIME_SCALES_S
 from radioprint.scoring.records import (
     BLANK,
     BORNE_OUT,
@@ -28,25 +31,16 @@ from radioprint.scoring.records import (
     FOREIGN,
     NAMED,
     RIVAL,
-    RIVALLING,
     UNCLAIMED,
     UNDECIDED,
     UNKNOWN,
-    UNSURE,
     VOUCHED,
     Record,
 )
 
-_OFF_TRACK = 3.1**2
-"""The `Fit.square` at which the carrier alone refutes a claim: one genuine burst in 500."""
-_BOUND = 5.0
-"""How many of its enrolled standard deviations a track may go, however slowly."""
-_PARTING = 5.0
-"""A second oscillator that appears within so many standard deviations may have split off."""
-_STRAYS = 4
-"""So many bursts in a row that edge away from a track are the device outrunning it."""
-_LEAST_SILENCE_S = 600.0
 _FAR = 8.0
+"""Devices so many standard deviations from a carrier are weighed only if they could still win."""
+_MOST_ADRIFT_S = 3600.0
 
 
 @compiled
@@ -94,18 +88,18 @@ def decide(
         still = against(fleet, device, tracks[subject, BLANK], burst, carrier, doubt)
         if burst.claimed >= 0:
             own = against(fleet, device, tracks[subject, VOUCHED], burst, carrier, doubt)
-        bounded = _is_in_bounds(fleet, device, burst, still, own)
+        bounded = is_in_bounds(fleet, device, burst, still, own)
         if burst.claimed >= 0:
             ratio = scores[row, subject] + own.ratio
             result.odds = ratio - max(others, 0.0)
             result.claim = (
-                _claim(fleet, burst, own, misfit, ratio, result.odds) if bounded else CONTRADICTED
+                checked(fleet, burst, own, misfit, ratio, result.odds) if bounded else CONTRADICTED
             )
             if burst.timed and burst.measured and bounded and misfit <= burst.limits[3]:
                 other = against(fleet, device, tracks[subject, RIVAL], burst, carrier, doubt)
                 afresh = scores[row, subject] + still.ratio
-                may_be = _claim(fleet, burst, still, misfit, afresh, afresh - max(others, 0.0))
-                result.claim = _second_oscillator(
+                may_be = checked(fleet, burst, still, misfit, afresh, afresh - max(others, 0.0))
+                result.claim = second_oscillator(
                     device, tracks[subject], burst, own, other, still, result.claim, may_be
                 )
             _name_by_claim(burst, result)
@@ -134,7 +128,7 @@ def is_restless(receiver: Record, patience: float) -> bool:
 @compiled
 def _adrift(receiver: Record, burst: Record) -> float:
     """The variance that the receiver has gained since the reference was heard."""
-    return receiver.diffusion * min(abs(burst.time - receiver.reference_time), _LEAST_SILENCE_S * 6)
+    return receiver.diffusion * min(abs(burst.time - receiver.reference_time), _MOST_ADRIFT_S)
 
 
 @compiled
@@ -215,73 +209,6 @@ def _name_by_claim(burst: Record, result: Record) -> None:
 
 
 @compiled
-def _is_in_bounds(fleet: Record, device: Record, burst: Record, still: Fit, own: Fit) -> bool:
-    """Whether the enrollment and ageing allow this carrier.
-
-    One that its track has led up to gets a month's ageing more, for weather not yet enrolled.
-    """
-    dated = burst.timed and device.enrolled_at > 0 and burst.time > 0
-    aged = fleet.ageing * abs(burst.time - device.enrolled_at) if dated else 0.0
-    aged += fleet.ageing * TIME_SCALES_S[AGEING] * (own.square <= _OFF_TRACK)
-    return bool(burst.measured * still.miss**2 < _BOUND**2 * (still.variance + aged))
-
-
-@compiled
-def _claim(fleet: Record, burst: Record, own: Fit, misfit: float, ratio: float, odds: float) -> int:
-    misfit += own.square
-    unfit = own.square > _OFF_TRACK or misfit > burst.limits[2 if odds < 0 else 3]
-    if unfit or odds < fleet.least_odds:
-        return CONTRADICTED
-    fits = ratio > burst.least_score and odds > -1 and misfit <= burst.limits[4]
-    return BORNE_OUT if fits else UNSURE
-
-
-@compiled
-def _second_oscillator(
-    device: Record,
-    tracks: np.ndarray,
-    burst: Record,
-    own: Fit,
-    other: Fit,
-    still: Fit,
-    claim: int,
-    claim_afresh: int,
-) -> int:
-    """Keep bursts that belong to another oscillator off the device's track.
-
-    An impostor that comes close would otherwise carry the track off with it. Once the device's own
-    track has fallen silent, the other oscillator is taken to be the device after a jump, if the
-    enrollment alone would bear it out.
-    """
-    vouched, rival = tracks[VOUCHED], tracks[RIVAL]
-    if vouched.hits == 0:
-        return claim
-    is_live = lag_of(device, rival, burst) < TURNS * max(rival.spacing_s, vouched.spacing_s)
-    follows, fits_own = rival.hits > 0 and other.square < _OFF_TRACK, own.square <= _OFF_TRACK
-    # The busier of two oscillators is the one that was there before. Of two that are as busy, and
-    # have been at the same offset, nothing tells which is which.
-    is_peer = is_live and rival.hits >= 4 and rival.spacing_s < 1.7 * vouched.spacing_s
-    if fits_own and not (is_peer and follows and other.ratio > own.ratio):
-        vouched.strays = 0
-        return DISPUTED if is_peer and rival.met and claim == BORNE_OUT else claim
-    if not follows:
-        tracks[RIVAL], other = tracks[BLANK], still
-    is_close = own.miss**2 < (_PARTING * (vouched.strays + 1)) ** 2 * own.variance
-    if fits_own or (not follows and is_close):
-        rival.met = 1
-    vouched.strays += is_close and rival.hits <= vouched.strays
-    follow(device, rival, burst, other)
-    silent = lag_of(device, vouched, burst) > max(TURNS * vouched.spacing_s, _LEAST_SILENCE_S)
-    if (silent and rival.hits >= TURNS and claim_afresh == BORNE_OUT) or vouched.strays >= _STRAYS:
-        tracks[VOUCHED] = rival
-        tracks[RIVAL] = tracks[BLANK]
-        return UNSURE
-    if vouched.strays > 1:
-        return UNSURE
-    return RIVALLING if is_peer and rival.met else CONTRADICTED
-
-
-@compiled
 def _learn(
     fleet: Record,
     devices: np.ndarray,
@@ -306,10 +233,10 @@ def _learn(
         doubt = predict(shared, fleet.receiver_wander, lag_s)[1] + _adrift(receiver, burst)
         fit = against(fleet, device, track, burst, carrier, doubt)
     passed = result.claim == BORNE_OUT or result.claim == DISPUTED
-    if passed or (not claimed and result.status == NAMED and fit.square < _OFF_TRACK):
+    if passed or (not claimed and result.status == NAMED and fit.square < OFF_TRACK):
         follow(device, track, burst, fit)
         # A lone sender with no identity would only pull the pattern toward itself.
-        if claimed or abs(burst.time - receiver.company_time) < _LEAST_SILENCE_S:
+        if claimed or abs(burst.time - receiver.company_time) < LEAST_SILENCE_S:
             update(shared, fleet.receiver_wander, lag_s, fit.miss, fit.variance)
             shared.time = burst.time
             receiver.unvouched = not claimed and (receiver.unvouched > 0 or shared.hits == 1)

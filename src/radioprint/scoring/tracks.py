@@ -7,7 +7,8 @@ import numpy as np
 
 from radioprint.scoring import deciding, kalman
 from radioprint.scoring.evidence import Evidence
-from radioprint.scoring.records import CONTRADICTED, FOREIGN, RECEIVER, TRACK, UNSURE
+from radioprint.scoring.priors import AGEING
+from radioprint.scoring.records import CONTRADICTED, FOREIGN, RECEIVER, TRACK, UNSURE, VOUCHED
 from radioprint.scoring.scorer import Batch, Decisions, Scorer, State
 from radioprint.scoring.shifts import Shift, common_shift
 from radioprint.scoring.thresholds import Rule
@@ -111,11 +112,21 @@ class Tracks:
         moved = kalman.under(
             state["tracks"].view(TRACK)[held], state["wander"][held], own.wander[devices]
         )
-        moved["mean"][:, 0] += state["offsets"][held] - own.offset[devices]
-        tracks[devices, state["kinds"][held]] = moved
+        moved["mean"][:, AGEING] += state["offsets"][held] - own.offset[devices]
         shared[:] = kalman.under(
             state["shared"].view(TRACK), state["receiver_wander"], own.receiver_wander
         )
+        vouched = state["kinds"][held] == VOUCHED
+        if vouched.sum() >= 3 and np.any(state["offsets"][held] != own.offset[devices]):
+            # A new fit shares the offsets out anew between the devices and the receiver.
+            levels, weights = (
+                moved["mean"][vouched, :4].sum(axis=1),
+                1 / own.spread[devices[vouched]],
+            )
+            common = np.quantile(levels, 0.5, weights=weights, method="inverted_cdf")
+            moved["mean"][:, AGEING] -= common
+            shared["mean"][:, AGEING] += common
+        tracks[devices, state["kinds"][held]] = moved
         receiver[:] = state["receiver"].view(RECEIVER)
 
     def _remember(self, bursts: _Recent) -> None:
