@@ -10,7 +10,7 @@ from radioprint.gallery.learned import learn
 from radioprint.gallery.listing import Listing, Neighbour, closest_pairs
 from radioprint.gallery.model import Contents, Model
 from radioprint.gallery.records import Capture, Device, checked_name
-from radioprint.gallery.settings import Settings, check_count, given
+from radioprint.gallery.settings import MOST_EXPERTS, Settings, check_count, given
 from radioprint.gallery.storage.database import (
     CreatedMeanwhileError,
     check_writable,
@@ -20,6 +20,7 @@ from radioprint.gallery.storage.database import (
 from radioprint.gallery.storage.store import Store
 
 __all__ = [
+    "MOST_EXPERTS",
     "Arrival",
     "Capture",
     "Columns",

@@ -7,9 +7,9 @@ from typing import Any, Self
 from radioprint.errors import InputError
 from radioprint.experts.backbones import BACKBONES
 from radioprint.experts.recipe import PAPER_RECIPE, Recipe
+from radioprint.gallery import MOST_EXPERTS
 
 SPLITS = ("capture", "day", "receiver", "random")
-MOST_EXPERTS = 100
 _QUICK_RECIPE = Recipe(epochs=20, batch_size=64, learning_rate=0.1, annealed=True)
 
 
