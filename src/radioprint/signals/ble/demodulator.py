@@ -62,7 +62,8 @@ def _find(iq: np.ndarray, sync: np.ndarray, waves: np.ndarray, turns: np.ndarray
             place = peak + POINTS * bit
             total += iq[place + POINTS] * (iq[place] * sync[bit]).conjugate()
         packet.turn = math.atan2(total.imag, total.real) / POINTS
-        _read_bits(iq[peak:], packet.turn, waves, turns, packet.bits[_SKIPPED_BITS : packet.count])
+        bits = packet.bits[_SKIPPED_BITS : packet.count]
+        _read_bits(_on_time(iq, match, peak, POINTS * len(bits)), packet.turn, waves, turns, bits)
         wrong = 0
         for bit in range(len(SYNC)):
             wrong += bit >= 8 and packet.bits[bit] != SYNC[bit]
@@ -101,6 +102,17 @@ def _sync_match(iq: np.ndarray, sync: np.ndarray) -> np.ndarray:
         for n in range(count):
             here[n] = (across[n] * across[n] + along[n] * along[n]) * (along[n] > 0)
     return match
+
+
+@compiled
+def _on_time(iq: np.ndarray, match: np.ndarray, peak: int, count: int) -> np.ndarray:
+    """The samples from where the match truly peaks, which may be a quarter of a bit off `peak`."""
+    before, after = match[peak] - match[peak - 1], match[peak] - match[peak + 1]
+    late, samples = (before - after) / (before + after) / 2, np.empty(count, np.complex64)
+    for n in range(count):
+        neighbour = iq[min(peak + n + (1 if late > 0 else -1), len(iq) - 1)]
+        samples[n] = iq[peak + n] + abs(late) * (neighbour - iq[peak + n])
+    return samples
 
 
 @compiled
