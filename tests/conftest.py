@@ -1,4 +1,6 @@
+import importlib
 import os
+import pkgutil
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -6,12 +8,21 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+import radioprint
 from radioprint import Gallery
 from radioprint.cli import main
 from radioprint.simulate import Fleet
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """Hypothesis draws constants from the modules loaded, so each worker loads them all first."""
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        for module in pkgutil.walk_packages(radioprint.__path__, "radioprint."):
+            if not module.name.endswith("__main__"):
+                importlib.import_module(module.name)
 
 
 @pytest.fixture(scope="session")
