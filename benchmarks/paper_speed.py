@@ -1,4 +1,4 @@
-"""radioprint against the IncOS-RFFI paper's ten ResNeXt-50s, in CPU seconds of one run."""
+"""radioprint against the IncOS-RFFI paper's ten ResNeXt-50s, by the clock and in one run."""
 
 import tempfile
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.common import command_cpu_seconds, cpu_seconds, print_table
+from benchmarks.common import command_seconds, print_table, seconds
 from radioprint import Gallery
 from radioprint.experts.backbones import linear_classifier, resnext50
 from radioprint.experts.recipe import PAPER_RECIPE
@@ -19,7 +19,6 @@ IDENTIFIED = 100_000
 
 def paper_seconds() -> tuple[float, float]:
     """What the paper's ensemble needs to name one burst, and to train on one for one epoch."""
-    torch.set_num_threads(1)  # more threads would only add to its CPU time
     network = linear_classifier(resnext50(), DEVICES)
     batch = torch.randn(PAPER_RECIPE.batch_size, 2, 256)
     labels = torch.randint(DEVICES, (len(batch),))
@@ -30,10 +29,10 @@ def paper_seconds() -> tuple[float, float]:
         torch.nn.functional.cross_entropy(network(batch), labels).backward()
         optimiser.step()
 
-    training = min(cpu_seconds(step) for _ in range(2)) / len(batch)
+    training = min(seconds(step) for _ in range(2)) / len(batch)
     with torch.inference_mode():
         network.eval()
-        naming = min(cpu_seconds(network, batch[:n]) / n for n in (32, 64, 256) for _ in range(2))
+        naming = min(seconds(network, batch[:n]) / n for n in (32, 64, 256) for _ in range(2))
     return EXPERTS * naming, EXPERTS * training
 
 
@@ -59,23 +58,23 @@ def main() -> None:
         write_fleet(folder)
         enroll = "enroll", path, folder / "enroll", "--signal", "wifi", "--rate", "20M"
         rows = [
-            ("`enroll`, 18,000 bursts, whole process", command_cpu_seconds(*enroll), paper_training)
+            ("`enroll`, 18,000 bursts, whole process", command_seconds(*enroll), paper_training)
         ]
         gallery = Gallery.open(path)
         gallery.identify(folder / "newcomer.npy")  # loads the compiled code
-        whole = command_cpu_seconds("identify", path, later, "--format", "jsonl")
+        whole = command_seconds("identify", path, later, "--format", "jsonl")
         rows += [
             ("`identify`, 100,000 bursts, whole process, JSON", whole, paper_naming),
             (
                 "`Gallery.identify`, the same bursts",
-                cpu_seconds(gallery.identify, later),
+                seconds(gallery.identify, later),
                 paper_naming,
             ),
         ]
-        adding = command_cpu_seconds("enroll", path, folder / "newcomer.npy", "--name", "new")
+        adding = command_seconds("enroll", path, folder / "newcomer.npy", "--name", "new")
         rows.append(("`enroll` of one more device; the paper retrains", adding, paper_training))
     print_table(
-        ("120 simulated Wi-Fi devices", "radioprint, CPU s", "The paper's, CPU s", "Ratio"),
+        ("120 simulated Wi-Fi devices", "radioprint, s", "The paper's, s", "Ratio"),
         (
             [name, f"{ours:.2f}", f"{paper:,.0f}", f"{paper / ours:,.0f}x"]
             for name, ours, paper in rows
