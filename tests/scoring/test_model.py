@@ -145,7 +145,7 @@ def test_false_accept_sets_the_share_of_strangers_let_in(crowded, rate):
 
 def test_a_missing_feature_is_left_out_and_not_taken_for_zero():
     world = World([1, 30, 30], [10, 1, 1], [5, 2, 2])
-    devices = world.devices(6) + [0, 500, 500]
+    devices = world.devices(6) + np.array([0, 500, 500])
     scorer = fitted(world.enrolled(devices, 3), priors([10, 1, 1], [1, 30, 30]))
     heard = world.heard(np.repeat(devices, 50, axis=0))
     whole, part = (scorer.decide(evidence(heard * each)) for each in (1, [1, 1, np.nan]))
@@ -161,7 +161,7 @@ def test_features_are_compared_only_within_a_mode(mixed):
         [[summary(world.visit(each, 20), mode="fsk")] for each in devices],
         priors([10, 1], [3000, 30], mixed),
     )
-    decisions = scorer.decide(evidence(devices + [0, 999], "ook"))
+    decisions = scorer.decide(evidence(devices + np.array([0, 999]), "ook"))
     assert list(decisions.device) == ([-1] * 3 if mixed else [0, 1, 2])
 
 
