@@ -74,7 +74,8 @@ class Monitor:
             return {}
         evidence = steadied(verdicts, model)
         flat = np.column_stack([evidence.vectors, evidence.variance, evidence.noise])
-        for burst in self._bursts(verdicts[rows], rows, claimed[rows], seconds[rows]):
+        heard = self._bursts(verdicts[rows], evidence[rows], rows, claimed[rows], seconds[rows])
+        for burst in heard:
             if burst.identity and burst.claimed < 0:
                 suspect, event = self._follow_identity(burst, flat, evidence.mode)
             else:
@@ -87,7 +88,12 @@ class Monitor:
         return alerts
 
     def _bursts(
-        self, verdicts: Verdicts, rows: np.ndarray, claimed: np.ndarray, seconds: np.ndarray
+        self,
+        verdicts: Verdicts,
+        evidence: Evidence,
+        rows: np.ndarray,
+        claimed: np.ndarray,
+        seconds: np.ndarray,
     ) -> map:
         """Work out for a whole batch at once what does not depend on the order of its bursts."""
         model = self._contents.model
@@ -104,7 +110,6 @@ class Monitor:
         grouped = grouped[(claimed[grouped] < 0) | doubtful[grouped]]
         keys = np.where(claimed >= 0, model.keys[subject], NO_CLAIM)
         sender = np.zeros(len(rows), int)
-        evidence = steadied(verdicts, model)
         sender[grouped] = self._senders.assign(
             scorer, evidence[grouped], seconds[grouped], keys[grouped]
         )
