@@ -123,7 +123,7 @@ class _Trials:
             own, degrees = scorer.oscillators, prior.CARRIER_DEGREES
             tails = rng.standard_t(degrees, _TRIALS) * np.sqrt(1 - 2 / degrees)
             step[:, 0] = np.sqrt(own.spread[sender]) * tails
-            noise = own.steady_noise[sender] + own.noise_slope[sender] * bursts.carrier_noise
+            noise = own.noise(bursts.carrier_noise, sender)
             deviation[:, 0] = 0 * deviation[:, 0] + np.sqrt(noise) * rng.standard_normal(_TRIALS)
         to_stranger = _to_strangers(scorer, sender, bursts.mode, rng)
         return cls(sender, bursts, deviation, centre + step, real, to_stranger, repeats)

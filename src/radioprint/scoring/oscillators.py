@@ -92,9 +92,13 @@ class Oscillators:
         """The variance of each device's carrier about `offset` at an unknown time, less noise."""
         return self.wander.sum(axis=1) + self.receiver_wander.sum()
 
+    def noise(self, stated: np.ndarray, devices: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The variance that noise gives a carrier of these devices, at this `carrier_noise`."""
+        return self.steady_noise[devices] + self.noise_slope[devices] * stated
+
     def log_ratios(self, carrier: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """(bursts, devices): roughly what the carrier adds to a score at an unknown time."""
-        variance = self.spread + self.steady_noise + self.noise_slope * noise[:, None]
+        variance = self.spread + self.noise(noise[:, None])
         degrees = prior.CARRIER_DEGREES
         tail = np.log1p((carrier[:, None] - self.offset) ** 2 / variance / (degrees - 2))
         return np.nan_to_num(np.log1p(self.between / variance) - (degrees + 1) * tail) / 2

@@ -148,7 +148,7 @@ class Scorer:
         compared = self.weighed(typical)
         # Even one radio enrolled twice lies apart from itself, by the doubt in both places.
         squares = np.maximum(compared.misfit[0] - compared.moments[:, :1] / 2, 0)
-        variance = own.spread + own.steady_noise + own.noise_slope * own.usual_noise
+        variance = own.spread + own.noise(own.usual_noise)
         squares += np.nan_to_num((self.carrier(typical)[:, None] - own.offset) ** 2 / variance)
         squares[compared.ratios[0] == likelihood.IMPOSSIBLE] = np.inf
         squares[np.arange(len(devices)), devices] = np.inf

@@ -89,10 +89,7 @@ class _Matches:
         likeness[claimed >= 0] = np.where(numbers == claimed[claimed >= 0, None], 0, -99)
         devices = np.argsort(-likeness, axis=1)[:, : _CANDIDATES if claimed.min() < 0 else 1]
         likeness = np.take_along_axis(likeness, devices, axis=1)
-        noise = (
-            own.steady_noise[devices] + own.noise_slope[devices] * evidence.carrier_noise[:, None]
-        )
-        variance = own.spread[devices] + noise
+        variance = own.spread[devices] + own.noise(evidence.carrier_noise[:, None], devices)
         peak = np.minimum(likeness, 5) + np.log1p(own.between / variance) / 2
         return cls(devices, carrier[:, None] - own.offset[devices], variance, likeness, peak)
 
